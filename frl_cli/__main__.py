@@ -1,0 +1,3 @@
+from frl_cli.cli.main import main
+
+main()
