@@ -1,0 +1,1 @@
+"""The transform and the architectures."""
