@@ -1,0 +1,1 @@
+"""Noise simulators and generated scenes."""

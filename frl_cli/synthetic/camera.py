@@ -1,0 +1,100 @@
+"""Camera noise: from photons and read-out, through a randomly drawn processing pipeline."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from frl_cli.synthetic.dice import Dice
+from frl_cli.synthetic.filters import blur, mix, rms, size_of
+from frl_cli.synthetic.jpeg import FROM_YCC, TO_YCC, compress
+
+
+def camera_noise(clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor) -> Tensor:
+    """Return a capture of `clean` (B, 3, H, W) with noise of an RMS near `sigma` (B, 1, 1, 1).
+
+    Where `linear` is true the image is linear light, as raw converters and drone bands give it.
+    """
+    gamma = torch.where(linear, 1.0, 2.2)
+    toe = torch.where(linear, 0.0, dice.log_uniform(0.02, 0.15))
+    light = _decode(clean, gamma, toe)
+    noise = _sensor_noise(light, dice)
+    slope = (clean + toe + 1e-6) ** (1 - gamma) / gamma * ((1 + toe) ** gamma - toe**gamma)
+    noise *= sigma / rms(noise * slope)
+    brighter, darker = _encode(light + noise, gamma, toe), _encode(light - noise, gamma, toe)
+    # The tone curve skews noise. Many pipelines correct that bias, so half of these do too.
+    noise = torch.where(dice.chance(0.5), brighter - clean, (brighter - darker) / 2)
+    noise = _process(noise, dice)
+    noisy = (clean + noise * sigma / rms(noise)).clamp(0, 1)
+    chosen, few = dice.some(0.55)
+    offset = int(dice.of(1).uniform(0, 16))
+    quality = 100 - few.log_uniform(2, 35)
+    compressed = compress(noisy[chosen], quality, few.chance(0.6), offset).clamp(0, 1)
+    noisy[chosen] = torch.where(linear[chosen], noisy[chosen], compressed)
+    return torch.where(linear | dice.chance(0.1), noisy, (noisy * 255).round() / 255)
+
+
+def add_hot_pixels(noisy: Tensor, dice: Dice) -> Tensor:
+    """Light single photosites of one colour; in half of the images demosaicing spreads them."""
+    hot = dice.rand(*noisy.shape[1:]) < dice.log_uniform(5e-5, 1e-3)
+    spots = hot * dice.rand(1, *size_of(noisy))
+    spots = torch.where(dice.chance(0.5), spots, _interpolate(spots))
+    return (noisy + spots).clamp(0, 1)
+
+
+def _decode(image: Tensor, gamma: Tensor, toe: Tensor) -> Tensor:
+    return ((image + toe) ** gamma - toe**gamma) / ((1 + toe) ** gamma - toe**gamma)
+
+
+def _encode(light: Tensor, gamma: Tensor, toe: Tensor) -> Tensor:
+    lifted = light * ((1 + toe) ** gamma - toe**gamma) + toe**gamma
+    return lifted.clamp(min=0) ** (1 / gamma) - toe
+
+
+def _sensor_noise(light: Tensor, dice: Dice) -> Tensor:
+    """Shot and read noise, after white balance, demosaicing and colour correction."""
+    gains = dice.uniform(1.0, 2.6, 3)
+    gains[:, 1] = 1
+    gains = torch.where(dice.chance(0.85), gains, 1.0)
+    variance = light.clamp(min=0) / gains + dice.log_uniform(5e-4, 0.3)
+    noise = dice.normal(*light.shape[1:]) * variance.sqrt() * gains
+    chosen, few = dice.some(0.7)
+    noise[chosen] = _demosaic(noise[chosen], few)
+    saturation = dice.uniform(0, 0.8) * dice.chance(0.7)
+    return noise + saturation * (noise - noise.mean(1, keepdim=True))
+
+
+def _demosaic(noise: Tensor, dice: Dice) -> Tensor:
+    """Keep a Bayer mosaic of `noise`; interpolate it bilinearly or along colour differences."""
+    rows, columns = size_of(noise)
+    y, x = (torch.arange(n, device=noise.device).view(1, 1, 1, n) for n in (rows, columns))
+    site = (y.mT + dice.chance(0.5)) % 2 + (x + dice.chance(0.5)) % 2
+    mask = (site == torch.arange(3, device=noise.device).view(3, 1, 1)).float()
+    mosaic = noise * mask
+    weights = _interpolate(mask)
+    smooth = _interpolate(mosaic) / weights
+    plain = torch.where(mask > 0, mosaic, smooth)
+    detail = ((noise - _interpolate(smooth) / 4) * mask).sum(1, keepdim=True)
+    return plain + dice.uniform(0, 0.9) * dice.chance(0.8) * detail * (1 - mask)
+
+
+def _interpolate(planes: Tensor) -> Tensor:
+    """Convolve with the tent [½ 1 ½] in both directions."""
+    padded = F.pad(planes, [1] * 4)
+    rows = padded[..., 1:-1, :] + (padded[..., :-2, :] + padded[..., 2:, :]) / 2
+    return rows[..., 1:-1] + (rows[..., :-2] + rows[..., 2:]) / 2
+
+
+def _process(noise: Tensor, dice: Dice) -> Tensor:
+    """What a camera does to noise: smooth luminance and chroma apart, core it, sharpen it."""
+    chosen, few = dice.some(0.8)
+    planes = mix(noise[chosen], TO_YCC.to(noise))
+    luma, chroma = planes[:, :1], planes[:, 1:]
+    luma = blur(luma, few.uniform(0.2, 1.3) * few.chance(0.7))
+    core = rms(luma) * few.uniform(0, 1.2) * few.chance(0.25)
+    luma = luma - 0.7 * luma.clamp(-core, core)
+    luma = luma + few.uniform(0, 2) * few.chance(0.4) * (luma - blur(luma, few.uniform(0.7, 2)))
+    blotches = blur(chroma, few.log_uniform(0.5, 4) * few.chance(0.85))
+    chroma = torch.lerp(blotches, chroma, few.uniform(0, 0.4) * few.chance(0.4))
+    planes = torch.cat([luma, chroma * few.log_uniform(0.5, 2.5)], dim=1)
+    noise[chosen] = mix(planes, FROM_YCC.to(noise))
+    return noise

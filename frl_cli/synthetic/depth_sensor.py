@@ -1,0 +1,50 @@
+"""Depth-sensor faults: noise that grows with distance, disparity steps, outliers and holes."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from frl_cli.synthetic.dice import Dice
+from frl_cli.synthetic.filters import blur, rms, size_of
+
+
+def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Return a reading of `clean` (B, 1, H, W), in [0, 1], with noise near `sigma` at mid-range."""
+    size = size_of(clean)
+    near = dice.log_uniform(0.1, 1.5)
+    distance = (clean.clamp(min=0) + near) / (0.5 + near)
+    level = sigma * distance ** dice.uniform(0.3, 2.4).clamp(max=2)
+    level = level * (dice.field(size, 48) * dice.uniform(0, 0.3)).exp()
+    grain = dice.normal(1, *size)
+    waves = blur(dice.normal(1, *size), dice.log_uniform(0.5, 4))
+    share = dice.uniform(-0.6, 1.3).clamp(0, 1) ** 2
+    noise = share.sqrt() * grain + (1 - share).sqrt() * waves / rms(waves)
+    noisy = clean + level * noise
+
+    # Stereo and structured light report whole steps of disparity, often wider than their noise.
+    step = dice.uniform(0.5, 3.2) * sigma / (0.5 + near)
+    jittered = (clean + level * noise * dice.uniform(0.3, 0.9) + near) / (0.5 + near)
+    phase = dice.uniform(0, 1)
+    disparity = ((1 / jittered.clamp(min=0.02) / step + phase).round() - phase) * step
+    stepped = (0.5 + near) / disparity.clamp(min=0.1) - near
+    noisy = torch.where(dice.chance(0.4), stepped, noisy)
+    unit = sigma * dice.log_uniform(0.1, 1.5)
+    return torch.where(dice.chance(0.6), (noisy / unit).round() * unit, noisy)
+
+
+def add_outliers(noisy: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Throw single pixels 5 to 40 σ off."""
+    size = size_of(noisy)
+    struck = dice.rand(1, *size) < dice.log_uniform(2e-4, 1e-2)
+    return noisy + struck * sigma * dice.normal(1, *size).sign() * 5 * 8 ** dice.rand(1, *size)
+
+
+def draw_valid(clean: Tensor, dice: Dice) -> Tensor:
+    """Return a mask (B, 1, H, W) that is false at holes: patches, speckle, and beside steps."""
+    size = size_of(clean)
+    ragged = dice.field(size, 3)
+    patches = dice.field(size, 24) + 0.3 * ragged > dice.uniform(1.0, 3.0)
+    speckle = dice.rand(1, *size) < dice.log_uniform(1e-3, 0.1) * dice.chance(0.4)
+    steps = F.max_pool2d(clean, (3, 7), 1, (1, 3)) - clean > 0.05
+    shadows = steps & (ragged + dice.field(size, 24) > dice.uniform(-2, 2))
+    return ~(patches | speckle | shadows)

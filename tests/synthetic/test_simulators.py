@@ -1,0 +1,52 @@
+import io
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from frl_cli.synthetic.corrupt import corrupt
+from frl_cli.synthetic.jpeg import compress
+from frl_cli.synthetic.scenes import generate_scene
+from tests.helpers import as_bytes, rms, scene
+
+
+def test_scenes_are_seeded():
+    first, again, other = (generate_scene(seed, 40, 60) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first.flash, again.flash)
+    assert not np.array_equal(first.depth, other.depth)
+    assert first.depth.shape == (40, 60, 1)
+    assert first.depth.min() > 0
+
+
+@pytest.mark.parametrize("kind", ["white", "camera", "sensor"])
+def test_noise_is_seeded_and_near_its_level(kind):
+    clean = np.linspace(0.4, 0.6, 128, dtype=np.float32)[:, None] * np.ones(
+        (96, 1, 1 if kind == "sensor" else 3), np.float32
+    )
+    draws = [corrupt(clean, kind, 8, seed) for seed in range(12)]
+    np.testing.assert_array_equal(draws[0], corrupt(clean, kind, 8, 0))
+    assert np.median([rms(draw - clean) for draw in draws]) * 255 == pytest.approx(8, rel=0.2)
+
+
+def test_camera_noise_is_correlated():
+    clean = np.full((96, 96, 3), 0.5, np.float32)
+    noise = np.stack([corrupt(clean, "camera", 8, seed) - clean for seed in range(8)])
+    assert np.corrcoef(noise[:, 1:].ravel(), noise[:, :-1].ravel())[0, 1] > 0.3
+
+
+def test_sensor_noise_grows_with_distance():
+    clean = np.linspace(0, 1, 200, dtype=np.float32)[:, None, None].repeat(64, 1)
+    noise = np.stack([corrupt(clean, "sensor", 1, seed) - clean for seed in range(8)])
+    assert rms(noise[:, -40:]) > 2 * rms(noise[:, :40])
+
+
+def test_jpeg_losses_are_libjpegs():
+    pixels, file = as_bytes(scene().ambient), io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=70, subsampling=0)
+    real = np.asarray(Image.open(file)) / 255
+    image = torch.from_numpy(pixels).permute(2, 0, 1)[None].contiguous() / 255
+    ours = compress(image, torch.full((1, 1, 1, 1), 70.0), torch.tensor(False), 0)[0].permute(
+        1, 2, 0
+    )
+    assert rms(ours.clamp(0, 1).numpy() - real) < 0.3 * rms(pixels / 255 - real)
