@@ -1,0 +1,206 @@
+"""`Denoiser`: the one path that every image takes."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+
+from frl_cli.errors import ImageError
+from frl_cli.imaging.arrays import Array, cast, full_scale, is_grey
+from frl_cli.imaging.guide import prepare_guide
+from frl_cli.imaging.values import Scale, depth_scale, find_holes, keep_valid, photo_scale
+from frl_cli.inference.align import Alignment, align_guide
+from frl_cli.inference.device import use_threads
+from frl_cli.inference.engine import Box, Engine, Job
+from frl_cli.inference.holes import fill_holes, remove_spikes
+from frl_cli.inference.measure import measure_noise
+from frl_cli.networks.model import Model
+from frl_cli.networks.profile import Profile
+from frl_cli.options import Align, Compute, ModelName, Settings, choose
+from frl_cli.tasks import TASKS, TaskName
+from frl_cli.weights.checkpoint import load_checkpoint
+from frl_cli.weights.locate import locate
+
+Image = TypeVar("Image", Array, torch.Tensor)
+
+
+@dataclass(frozen=True)
+class Result:
+    image: Array
+    """Of the target's shape and type."""
+    sigma: float
+    """The typical noise level, in the unit of `Settings.sigma`."""
+    alignment: Alignment
+    profile: tuple[float, ...]
+    """The noise as the network was told it, which is what an exported model takes."""
+    scale: Scale
+    """How the target's values were mapped to the network's."""
+
+
+class Denoiser:
+    """A loaded model. Make one and reuse it; several threads may call it at once."""
+
+    def __init__(
+        self,
+        task: str,
+        model: str = ModelName.FAST,
+        *,
+        weights: str | PathLike[str] | None = None,
+        device: str = "auto",
+        precision: str = "auto",
+        tile: int | str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        wanted = TASKS[choose(TaskName, task, "task")]
+        compute = Compute(device, precision, tile, threads)
+        self.weights = locate(wanted, model, weights)
+        checkpoint = load_checkpoint(self.weights, wanted)
+        self.training = checkpoint.training
+        self._adopt(checkpoint.model, compute)
+
+    @classmethod
+    def from_model(cls, model: Model, compute: Compute) -> Self:
+        """Wrap a model that is in memory, which the denoiser then owns."""
+        denoiser = cls.__new__(cls)
+        denoiser._adopt(model, compute)
+        return denoiser
+
+    def _adopt(self, model: Model, compute: Compute) -> None:
+        self.task = model.task
+        self.engine = Engine(model, compute)
+        self._gauge = model.gauge.cpu().eval()
+
+    def __call__(
+        self,
+        target: Image,
+        guide: Array | torch.Tensor | None,
+        *,
+        sigma: float | None = None,
+        strength: float = 1.0,
+        align: str = Align.AUTO,
+        fit: str | None = None,
+    ) -> Image:
+        """Return the denoised target, of the same kind, shape and type.
+
+        Arrays are (H, W) or (H, W, C); tensors are (H, W), (C, H, W) or (B, C, H, W).
+        """
+        settings = Settings(sigma, strength, align, fit)
+        if not isinstance(target, torch.Tensor):
+            return self.run(target, None if guide is None else _as_array(guide), settings).image
+        if target.dim() == 4:
+            guides = [None] * len(target) if guide is None else list(guide)
+            if len(guides) != len(target):
+                raise ImageError(f"{len(target)} targets came with {len(guides)} guides")
+            options = vars(settings)
+            return torch.stack([self(t, g, **options) for t, g in zip(target, guides, strict=True)])
+        result = torch.from_numpy(self(_as_array(target), guide, **vars(settings))).to(target)
+        return result.permute(2, 0, 1) if target.dim() == 3 else result
+
+    def run(self, target: Array, guide: Array | None, settings: Settings | None = None) -> Result:
+        """Denoise an array and say what was found. A second or fourth channel is alpha."""
+        pixels = _with_channels(target, "target")
+        if pixels.shape[2] in (1, 3):
+            result = self.run_bands(pixels, guide, settings or Settings())
+            image = result.image
+        else:
+            result = self.run_bands(pixels[..., :-1], guide, settings or Settings())
+            image = np.dstack([result.image, pixels[..., -1:]])
+        return replace(result, image=image.reshape(np.shape(target)))
+
+    def run_bands(
+        self, target: Array, guide: Array | None, settings: Settings, missing: Array | None = None
+    ) -> Result:
+        """Denoise every channel of (H, W, C): the first three as colour, any others one by one.
+
+        `missing` (H, W, C) marks holes beyond those that the values themselves show.
+        """
+        if target.shape[2] > 1 and is_grey(target):
+            grey = self.run_bands(target[..., :1], guide, settings, missing)
+            return replace(grey, image=grey.image.repeat(target.shape[2], axis=2))
+        if self.task.metric and target.shape[2] > 1:
+            raise ImageError("the target is a colour picture, but depth has one channel")
+        if guide is not None:
+            guide = prepare_guide(_with_channels(guide, "guide"), target, settings.fit)
+        output = np.empty(target.shape, target.dtype)
+        first = 3 if target.shape[2] >= 3 else 1
+        groups = [slice(first), *(slice(c, c + 1) for c in range(first, target.shape[2]))]
+        found: list[Result] = []
+        with use_threads(self.engine.threads), torch.inference_mode():
+            for group in groups:
+                bands = target[..., group]
+                filled, holes, scale = self._condition(
+                    bands, None if missing is None else missing[..., group]
+                )
+                profile, sigma = self._measure(filled, holes, scale, bands, settings)
+                if not found:
+                    guide, alignment = align_guide(filled, guide, settings.align)
+                found.append(
+                    Result(output, sigma, alignment, tuple(profile.pack()[0].tolist()), scale)
+                )
+                job = Job(filled, guide, holes, scale, profile)
+                self._restore(job, bands, output[..., group], settings.strength if sigma else 0)
+        return found[0]
+
+    def _condition(self, bands: Array, missing: Array | None) -> tuple[Array, Array | None, Scale]:
+        """Return the target with stand-ins at holes and spikes, its holes, and its scale."""
+        holes = find_holes(bands, self.task.metric)
+        if missing is not None and missing.any():
+            holes = missing if holes is None else holes | missing
+        if holes is None and not self.task.metric:
+            return bands, None, photo_scale(bands)
+        planes = torch.from_numpy(bands.astype(np.float32)).permute(2, 0, 1)[None]
+        if holes is not None:
+            holes = holes.max(axis=2, keepdims=True)
+            planes = fill_holes(planes, torch.from_numpy(~holes[None, None, ..., 0]))
+        filled = planes[0].permute(1, 2, 0).numpy()
+        if not self.task.metric:
+            return filled, holes, photo_scale(filled)
+        scale = depth_scale(filled)
+        return remove_spikes(planes, scale.span)[0].permute(1, 2, 0).numpy(), holes, scale
+
+    def _measure(
+        self, filled: Array, holes: Array | None, scale: Scale, bands: Array, settings: Settings
+    ) -> tuple[Profile, float]:
+        unit = scale.span if self.task.metric else scale.span * 255 / full_scale(bands.dtype)
+        if settings.sigma is None:
+            profile, level = measure_noise(self._gauge, filled, holes, scale, self.task.channels)
+            return profile, level * unit
+        sigma, clipped = torch.tensor([settings.sigma / unit]), torch.tensor([scale.clipped])
+        return Profile.white(sigma, clipped, bands.shape[2] < self.task.channels), settings.sigma
+
+    def _restore(self, job: Job, bands: Array, output: Array, strength: float) -> None:
+        """Fill `output` with the network's result, in the type of `bands` and with its holes."""
+
+        def store(box: Box, values: Array) -> None:
+            before = bands[box]
+            if strength < 1:
+                with np.errstate(invalid="ignore"):
+                    values = values * strength + before * (1 - strength)
+            after = keep_valid(values, before) if self.task.metric else cast(values, bands.dtype)
+            output[box] = after if job.holes is None else np.where(job.holes[box], before, after)
+
+        if strength:
+            self.engine.run(job, store)
+        else:
+            output[:] = bands
+
+
+def _as_array(image: Array | torch.Tensor) -> Array:
+    if not isinstance(image, torch.Tensor):
+        return image
+    tensor = image.detach().cpu()
+    tensor = tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+    return (tensor.permute(1, 2, 0) if tensor.dim() == 3 else tensor).numpy()
+
+
+def _with_channels(image: Array, role: str) -> Array:
+    pixels = np.asarray(image)
+    if pixels.dtype.kind not in "uif":
+        raise ImageError(f"the {role} holds {pixels.dtype}, not integers or floats")
+    if pixels.ndim not in (2, 3) or not pixels.size or np.atleast_3d(pixels).shape[2] > 4:
+        raise ImageError(
+            f"the {role} has the shape {pixels.shape}, which is not an image of 1 to 4 channels"
+        )
+    return np.atleast_3d(pixels)

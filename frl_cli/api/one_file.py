@@ -1,0 +1,122 @@
+"""One target from file to file. Imports no torch, so that decoding can overlap torch's import."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frl_cli.api.plan import STREAM, Item
+from frl_cli.atomic import write_atomically
+from frl_cli.errors import FrlError, ImageError, one_line
+from frl_cli.imaging.convert import convert, without_metadata
+from frl_cli.imaging.files import encode_picture, read_picture, write_pixels
+from frl_cli.imaging.formats import FORMATS
+from frl_cli.imaging.picture import Picture
+from frl_cli.options import MAX_MEGAPIXELS, Settings
+
+if TYPE_CHECKING:
+    from frl_cli.api.denoiser import Denoiser
+    from frl_cli.inference.align import Alignment
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Handling:
+    settings: Settings
+    overwrite: bool = False
+    skip_existing: bool = False
+    strip_metadata: bool = False
+    max_megapixels: float = MAX_MEGAPIXELS
+
+
+@dataclass(frozen=True)
+class Report:
+    item: Item
+    status: Status
+    error: str | None = None
+    sigma: float | None = None
+    alignment: "Alignment | None" = None
+    notices: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+def verdict(item: Item, handling: Handling) -> Report | None:
+    """Return the report of an item that needs no work or allows none."""
+    if handling.skip_existing and item.output != STREAM and item.output.exists():
+        return Report(item, Status.SKIPPED)
+    if item.problem:
+        return Report(item, Status.FAILED, item.problem)
+    for path in item.written:
+        if path.exists() and not (handling.overwrite or handling.skip_existing):
+            return Report(item, Status.FAILED, f"{path} exists; add --overwrite or --skip-existing")
+    return None
+
+
+def denoise_file(item: Item, handling: Handling, denoiser: Callable[[], "Denoiser"]) -> Report:
+    """Do one item. `denoiser` is called only once the files are decoded, and may block."""
+    began = time.perf_counter()
+    try:
+        target = _read(item.target, handling)
+        guide = None if item.guide is None else _read(item.guide, handling)
+    except FrlError as error:
+        return Report(item, Status.FAILED, str(error))
+    reading, model = time.perf_counter() - began, denoiser()
+    began = time.perf_counter() - reading
+    try:
+        report = _denoise(item, handling, model, target, guide)
+    except (ImageError, MemoryError) as error:
+        return Report(item, Status.FAILED, f"cannot denoise {item.target}: {one_line(error)}")
+    except FrlError as error:
+        return Report(item, Status.FAILED, str(error))
+    return replace(report, seconds=time.perf_counter() - began)
+
+
+def _read(path: Path, handling: Handling) -> Picture:
+    if path == STREAM:
+        return read_picture(
+            Path("standard input"), handling.max_megapixels, sys.stdin.buffer.read()
+        )
+    return read_picture(path, handling.max_megapixels)
+
+
+def _denoise(
+    item: Item, handling: Handling, denoiser: "Denoiser", target: Picture, guide: Picture | None
+) -> Report:
+    noisy, no_data = target.upright(), target.metadata.no_data
+    guide_pixels = None if guide is None else guide.colours()
+    missing = None
+    if no_data is not None:
+        with np.errstate(over="ignore"):
+            missing = noisy == no_data
+    result = denoiser.run_bands(noisy, guide_pixels, handling.settings, missing)
+    metric = denoiser.task.metric
+    picture = target.with_upright(result.image)
+    if item.compare and (handling.overwrite or not item.compare.exists()):
+        from frl_cli.imaging.comparison import draw_comparison
+
+        write_pixels(
+            draw_comparison(target.colours(), guide_pixels, picture.colours(), metric), item.compare
+        )
+    form = item.format or FORMATS[target.format]
+    picture, notices = convert(
+        without_metadata(picture) if handling.strip_metadata else picture, form, metric
+    )
+    data = encode_picture(picture, form)
+    if item.output == STREAM:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        write_atomically(item.output, data)
+    if result.alignment.status == "no-match":
+        notices.append(f"the guide {item.guide} matches the target nowhere and was not used")
+    return Report(item, Status.OK, None, result.sigma, result.alignment, tuple(notices))

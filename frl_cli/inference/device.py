@@ -1,0 +1,53 @@
+"""Choosing a device and a precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from frl_cli.errors import DeviceError, UsageError, one_line
+from frl_cli.options import Precision
+
+_DTYPES: dict[str, torch.dtype] = {
+    Precision.FP32: torch.float32,
+    Precision.BF16: torch.bfloat16,
+    Precision.FP16: torch.float16,
+}
+
+
+def pick_device(name: str) -> torch.device:
+    """Return the named device, proven to work. Only `auto` ever settles for the CPU."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise UsageError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}") from None
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DeviceError(f"device {name} is not available: {one_line(error)[:120]}") from error
+    return device
+
+
+def pick_dtype(precision: str, device: torch.device, training: bool = False) -> torch.dtype:
+    """Return the named precision; for `auto`, a reduced one only where the hardware is faster."""
+    if precision != Precision.AUTO:
+        return _DTYPES[precision]
+    if device.type == "cuda":
+        if not training:
+            return torch.float16
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float32
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def use_threads(count: int) -> Iterator[None]:
+    """Let torch use `count` threads for the calling thread's work."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

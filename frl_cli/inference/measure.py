@@ -1,0 +1,65 @@
+"""Finding the noise of a whole image from the gauge's readings on a sample of its patches."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from frl_cli.imaging.arrays import Array
+from frl_cli.imaging.values import Scale
+from frl_cli.inference.tiles import read_window
+from frl_cli.networks.gauge import SIDE, Gauge
+from frl_cli.networks.profile import Profile, fit_curve
+
+_FEWEST_PATCHES, _MOST_PATCHES = 80, 400
+_PIXELS_PER_PATCH = 3000
+
+
+def measure_noise(
+    gauge: Gauge, image: Array, holes: Array | None, scale: Scale, channels: int
+) -> tuple[Profile, float]:
+    """Return the profile of (H, W, C) and its typical level, both in the networks' range."""
+    patches = torch.from_numpy(_sample(image).astype(np.float32))
+    patches = ((patches - scale.offset) / scale.span).expand(-1, channels, -1, -1).contiguous()
+    valid = torch.ones(len(patches), 1)
+    if holes is not None:
+        valid -= torch.from_numpy(_sample(holes)).float().mean((2, 3))
+    clipped = torch.full_like(valid, scale.clipped)
+    reading = gauge(patches, valid, clipped)
+
+    # Blown skies, borders and holes look free of noise, and say nothing about the rest.
+    flat = (patches[..., 1:] == patches[..., :-1]).float().mean((1, 2, 3))
+    usable = torch.where((flat < 0.9) & (valid[:, 0] > 0.6), 1, 1e-4)
+    weights = usable[:, None] / ((2 * reading.log_spread).exp() + 0.04**2)
+    values, levels = patches.mean((1, 2, 3))[None], reading.mean[None, :, 0]
+    fitted = _weighted_median(levels[0], weights[:, 0])
+    for _ in range(4):
+        agreement = 1 / (1 + ((levels - fitted) / 0.3) ** 2)
+        curve = fit_curve(values, levels, weights[:, 0] * agreement, 2e-3)
+        spectrum = (reading.mean * weights * agreement.T).sum(0)[None, 1:] / (agreement @ weights)[
+            :, 1:
+        ]
+        profile = Profile(curve, spectrum, clipped[:1])
+        fitted = profile.log_level(values)
+    return profile, float(_weighted_median(fitted[0], usable).exp())
+
+
+def _sample(image: Array) -> Array:
+    """Return patches (N, C, SIDE, SIDE) on an even grid."""
+    if min(image.shape[:2]) < SIDE:
+        image = read_window(image, *(range(max(SIDE, side)) for side in image.shape[:2]))
+    area = image.shape[0] * image.shape[1]
+    spacing = max(
+        SIDE / 2, (area / np.clip(area / _PIXELS_PER_PATCH, _FEWEST_PATCHES, _MOST_PATCHES)) ** 0.5
+    )
+    tops, lefts = (
+        np.linspace(0, side - SIDE, int(np.clip(side / spacing, 1, 64)), dtype=int)
+        for side in image.shape[:2]
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(image, (SIDE, SIDE), axis=(0, 1))
+    return windows[tops[:, None], lefts].reshape(-1, image.shape[2], SIDE, SIDE)
+
+
+def _weighted_median(values: Tensor, weights: Tensor) -> Tensor:
+    order = values.argsort()
+    below = weights[order].cumsum(0)
+    return values[order][(below < below[-1] / 2).sum()]

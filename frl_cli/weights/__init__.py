@@ -1,0 +1,1 @@
+"""Checkpoints: their format, the manifest, and the download cache."""

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from frl_cli import FrlError
+from frl_cli.imaging.values import keep_valid
+from frl_cli.synthetic.corrupt import corrupt
+from tests.helpers import as_bytes, depth_pair, noisy, rms, scene
+
+
+@pytest.fixture
+def depth(denoiser):
+    return denoiser("depth", precision="fp32")
+
+
+def test_unit_and_type_are_kept(depth):
+    clean, target, guide = depth_pair()
+    result = depth.run(target, guide)
+    assert result.image.dtype == np.uint16
+    assert result.sigma == pytest.approx(12, rel=0.15)
+    assert rms(result.image - clean) < 4.5
+    assert abs((result.image - clean).mean()) < 0.5
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-6, 50.0])
+@pytest.mark.parametrize("sigma", [None, 12])
+def test_the_result_does_not_depend_on_the_unit(depth, unit, sigma):
+    _, target, guide = depth_pair()
+    target = target.astype(np.float32)
+    scaled = depth(target * np.float32(unit), guide, sigma=sigma and sigma * unit)
+    assert abs(scaled / unit - depth(target, guide, sigma=sigma)).max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "hole"), [(np.uint16, 65535), (np.float32, np.nan), (np.float32, np.inf)]
+)
+def test_holes_stay_and_pull_on_no_neighbour(depth, dtype, hole):
+    clean, target, guide = depth_pair()
+    holes = np.random.default_rng(0).random(target.shape) < 0.02
+    holes[40:80, 60:120] = True
+    zeros, marked = (np.where(holes, value, target).astype(dtype) for value in (0, hole))
+    results = depth(zeros, guide), depth(marked, guide)
+    np.testing.assert_array_equal(results[0] == 0, holes)
+    np.testing.assert_array_equal(results[1][holes], marked[holes])
+    np.testing.assert_array_equal(results[0][~holes], results[1][~holes])
+    rim = ~holes[38:82, 58:122]
+    assert rms((results[0] - clean)[38:82, 58:122][rim]) < 8
+
+
+def test_no_valid_pixel_becomes_a_hole():
+    before = np.array([[[3], [65530], [100]]], np.uint16)
+    after = keep_valid(np.array([[[-2.0], [65540.0], [98.6]]], np.float32), before)
+    assert after.ravel().tolist() == [3, 65530, 99]
+
+
+def test_a_frame_of_holes_comes_back(depth):
+    assert not depth(np.zeros((70, 70), np.uint16), as_bytes(scene().ambient[:70, :70])).any()
+
+
+@pytest.mark.parametrize("sigma", [0.15, 1, 4])
+def test_sensor_noise_falls_and_steps_stay(depth, sigma):
+    left = []
+    for seed in range(4):
+        clean = scene(seed).depth
+        target = (
+            corrupt((clean - clean.min()) / np.ptp(clean), "sensor", sigma, seed) * np.ptp(clean)
+            + clean.min()
+        )
+        result = depth(target, scene(seed).ambient)
+        left.append(abs(result - clean).mean() / abs(target - clean).mean())
+        assert (abs(result - clean) > 0.04 * clean).mean() <= max(
+            1e-4, (abs(target - clean) > 0.04 * clean).mean()
+        )
+    assert np.median(left) < 0.45
+
+
+def test_outliers_are_removed(depth):
+    clean, target, guide = depth_pair()
+    target = target.copy()
+    target[5::24, 7::24] += 1500
+    assert np.median(abs(depth(target, guide) - clean)[5::24, 7::24]) < 6
+
+
+def test_a_poster_leaves_no_relief(depth):
+    y, x = np.indices((192, 256))
+    wall, dark = 2000 + 0.8 * x, (x // 16 + y // 16) % 2 == 0
+    error = depth(noisy(wall, 5), np.where(dark, 30, 220).astype(np.uint8), align="off") - wall
+    assert abs(error[dark].mean() - error[~dark].mean()) < 0.25
+    assert rms(error) < 1.2
+
+
+def test_a_colour_picture_is_refused(depth):
+    with pytest.raises(FrlError, match="colour picture"):
+        depth(as_bytes(scene().ambient), None)

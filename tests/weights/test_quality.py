@@ -1,0 +1,36 @@
+"""PSNR floors for the shipped weights, on real images."""
+
+import json
+
+import pytest
+
+from frl_cli.weights.manifest import shipped_entries
+
+FLOORS = {
+    ("rgbnir", "fast"): (32.6, 30.0),
+    ("flash", "fast"): (33.7, 31.1),
+    ("depth", "fast"): (41.9, 38.6),
+}
+
+
+def results(frl, *arguments):
+    outcome = frl("bench --json", *arguments)
+    assert outcome.code == 0, outcome.err
+    return json.loads(outcome.out)["results"]
+
+
+@pytest.mark.parametrize(
+    ("task", "model"), [(entry.task, entry.model) for entry in shipped_entries()]
+)
+def test_white_noise(frl, data, task, model):
+    options = f"--task {task} --model {model} --sigma 25 --sigma 50".split()
+    rows = results(frl, "--dataset", data / task / "test", *options)
+    assert rows[0]["psnr"] >= FLOORS[task, model][0]
+    assert rows[1]["psnr"] >= FLOORS[task, model][1]
+
+
+@pytest.mark.parametrize("task", ["rgbnir", "flash"])
+def test_real_camera_noise(frl, data, task):
+    rows = results(frl, "--dataset", data / "camera-noise", "--task", task)
+    assert rows[-1]["psnr"] == pytest.approx(35.88, abs=0.01)
+    assert rows[0]["psnr"] >= 37.5
