@@ -1,0 +1,37 @@
+"""What training minimises."""
+
+import torch
+from torch import Tensor
+
+from frl_cli.networks.gauge import SIDE, Gauge
+from frl_cli.networks.profile import Profile
+from frl_cli.training.batches import Batch
+
+_KNEE = 8 / 255
+
+
+def image_loss(output: Tensor, batch: Batch, margin: int) -> Tensor:
+    """Return the mean RMS error, each crop's relative to what its noise level usually leaves.
+
+    The error left is proportional to faint noise and levels off for strong noise. Dividing by that
+    gives sensor noise of 0.05% and white noise of 20% a like pull on the weights.
+    """
+    level = Profile.unpack(batch.noise).log_level(batch.clean.mean(1, keepdim=True)).exp()
+    inner = (..., slice(margin, -margin or None), slice(margin, -margin or None))
+    error = ((output - batch.clean) * batch.valid * (1 / level + 1 / _KNEE))[inner]
+    return (error.square().mean((1, 2, 3)) + 1e-4).sqrt().mean()
+
+
+def gauge_loss(gauge: Gauge, batch: Batch) -> Tensor:
+    """Return the Laplace likelihood loss of the gauge's readings on the patches of each crop."""
+    patches, valid, clean = (_patches(x) for x in (batch.noisy, batch.valid, batch.clean))
+    profile = Profile.unpack(batch.noise.repeat_interleave(len(patches) // len(batch.noisy), 0))
+    reading = gauge(patches, valid.mean((2, 3)), profile.clipped)
+    truth = torch.cat([profile.log_level(clean.mean((1, 2, 3))[:, None]), profile.spectrum], dim=1)
+    loss = (reading.mean - truth).abs() * (-reading.log_spread).exp() + reading.log_spread
+    return loss[:, 0].mean() + loss[:, 1:].mean()
+
+
+def _patches(images: Tensor) -> Tensor:
+    patches = images.unfold(2, SIDE, SIDE).unfold(3, SIDE, SIDE)
+    return patches.permute(0, 2, 3, 1, 4, 5).flatten(0, 2).contiguous()

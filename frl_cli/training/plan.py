@@ -1,0 +1,44 @@
+"""What a training run is asked to do."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from frl_cli.errors import UsageError
+from frl_cli.options import Compute, ModelName
+from frl_cli.tasks import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    data: Path
+    output: Path
+    model: ModelName = ModelName.FAST
+    start: str | None = None
+    """A model's name, a file or a URL to take the first weights from."""
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    rate: float | None = None
+    batch: int | None = None
+    crop: int | None = None
+    scenes: int | None = None
+    emphasis: dict[str, float] = field(default_factory=dict)
+    compute: Compute = field(default_factory=Compute)
+
+    def __post_init__(self) -> None:
+        if self.minutes is None and self.steps is None:
+            raise UsageError("give the length of the run with --minutes or --steps")
+        numbers = {"minutes": self.minutes, "steps": self.steps, "rate": self.rate}
+        for name, value in [*numbers.items(), *(("emphasis", f) for f in self.emphasis.values())]:
+            if value is not None and not 0 < value < math.inf:
+                raise UsageError(f"--{name} must be above 0, not {value}")
+
+    @property
+    def state_path(self) -> Path:
+        return self.output.with_name(self.output.name + ".state")
+
+    def progress(self, step: int, seconds: float) -> float:
+        """Return the share of the run that is done, by whichever bound comes first."""
+        return max(step / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))

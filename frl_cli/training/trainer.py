@@ -1,0 +1,129 @@
+"""The training loop: seeded, bounded, and resumable from its last saved state."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+
+from frl_cli.atomic import remove_leftovers
+from frl_cli.errors import UsageError, WeightsError
+from frl_cli.imaging.pairs import PairFiles, fingerprint
+from frl_cli.inference.device import pick_device, pick_dtype
+from frl_cli.networks.model import Model, preset
+from frl_cli.training.data import CHUNK, Stream, split_pairs
+from frl_cli.training.losses import gauge_loss, image_loss
+from frl_cli.training.optimisers import Optimisers
+from frl_cli.training.plan import Plan
+from frl_cli.training.team import Team, join_team
+from frl_cli.training.validation import Validation
+from frl_cli.weights.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from frl_cli.weights.locate import locate_start
+
+_SAVE_SECONDS = 30
+_VALIDATIONS = 10
+_FRESH_RATE, _TUNING_RATE = 0.008, 0.002
+
+
+@dataclass(frozen=True)
+class Status:
+    step: int
+    seconds: float
+    progress: float
+    loss: float | None
+    validation: dict[str, float] | None = None
+    """PSNR for each kind of noise, at the steps where it was measured."""
+
+
+def train(plan: Plan, report: Callable[[Status], None]) -> bool:
+    """Train and write the checkpoint. Return whether this process is the one that wrote it."""
+    if plan.compute.threads:
+        torch.set_num_threads(plan.compute.threads)
+    torch.backends.cudnn.benchmark = True
+    with join_team(pick_device(plan.compute.device)) as team:
+        _run(plan, team, report)
+        return team.rank == 0
+
+
+def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
+    task, leads = plan.task, team.rank == 0
+    pairs, held_out = split_pairs(plan.data)
+    state = team.share(_first_state(plan, pairs) if leads else None)
+    assert state is not None
+    model = state.model.to(team.device).train()
+    network = model.network
+    dtype = pick_dtype(plan.compute.precision, team.device, training=True)
+    rate = plan.rate or (_TUNING_RATE if plan.start else _FRESH_RATE)
+    optimisers = Optimisers(model, rate, dtype)
+    optimisers.restore(state.extra)
+    wanted = (plan.crop or task.crop) - network.margin
+    crop = -(-wanted // network.multiple) * network.multiple + network.margin
+    scenes = plan.scenes or (1500 if task.metric else 100)
+    stream = Stream(task, pairs, plan.emphasis, crop, scenes, team.device)
+    validation = Validation(task, held_out if leads else [], plan.compute)
+
+    step, seconds = state.training["steps"], state.training["seconds"]
+    began, saved, validated = time.monotonic() - seconds, -_SAVE_SECONDS, -1
+    loss, scores = None, None
+    while True:
+        if leads:
+            progress = plan.progress(step, seconds)
+            state = replace(state, training=state.training | {"steps": step, "seconds": seconds})
+            if seconds - saved >= _SAVE_SECONDS and progress < 1:
+                saved = seconds
+                resumable = replace(state, extra=optimisers.tensors())
+                save_checkpoint(resumable, plan.state_path, torch.float32)
+            due = int(progress * _VALIDATIONS) > validated
+            validated = int(progress * _VALIDATIONS)
+            scores = validation.score(model) if due else None
+            report(
+                Status(
+                    step, seconds, min(progress, 1), None if loss is None else loss.item(), scores
+                )
+            )
+        if plan.progress(step, seconds) >= 1:
+            break
+        for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], plan.batch or task.batch):
+            if plan.progress(step, seconds) >= 1:
+                break
+            output = network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
+            loss = image_loss(output, batch, network.margin)
+            torch.autograd.backward([loss, gauge_loss(model.gauge, batch)])
+            team.average_gradients(model)
+            optimisers.step(step, plan.progress(step, seconds))
+            step += 1
+        seconds = team.share(time.monotonic() - began)
+    if leads:
+        save_checkpoint(Checkpoint(model, state.training | {"validation": scores}), plan.output)
+        plan.state_path.unlink(missing_ok=True)
+        remove_leftovers([plan.output, plan.state_path])
+
+
+def _first_state(plan: Plan, pairs: list[PairFiles]) -> Checkpoint:
+    """Return the saved state of this run if there is one, or else the weights to start from."""
+    names = ("model", "start", "seed", "rate", "batch", "crop", "scenes", "emphasis")
+    recipe = {name: getattr(plan, name) for name in names}
+    recipe |= {"task": plan.task.name, "data": plan.data.resolve().name}
+    if plan.state_path.exists():
+        state = load_checkpoint(plan.state_path)
+        if state.training.get("recipe") != recipe:
+            raise UsageError(
+                f"{plan.state_path} is from a run with other options; repeat that command to "
+                "resume, or delete the file to start again"
+            )
+        return state
+    torch.manual_seed(plan.seed)
+    seen = {fingerprint(pair) for pair in pairs}
+    if plan.start is None:
+        model = Model(plan.task, preset(plan.model, plan.task))
+    else:
+        earlier = load_checkpoint(locate_start(plan.task, plan.start))
+        start = earlier.model
+        seen.update(earlier.training.get("seen", ()))
+        if start.task.channels != plan.task.channels:
+            raise WeightsError(
+                f"{plan.start} is for {start.task.name} and cannot learn {plan.task.name}"
+            )
+        model = Model(plan.task, start.architecture)
+        model.load_state_dict(start.state_dict())
+    return Checkpoint(model, {"recipe": recipe, "steps": 0, "seconds": 0.0, "seen": sorted(seen)})

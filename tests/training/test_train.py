@@ -1,0 +1,161 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from frl_cli import Denoiser
+from frl_cli.cli.main import run
+from frl_cli.synthetic.dice import Dice
+from frl_cli.training import trainer
+from frl_cli.training.pool import Pool, Sample
+from frl_cli.weights.checkpoint import load_checkpoint
+from tests.helpers import (
+    as_bytes,
+    depth_pair,
+    names,
+    photo_pair,
+    psnr,
+    scene,
+    write_pairs,
+    write_png,
+)
+
+TRAIN = "train --data pairs --crop 48 --batch 4 --scenes 2 --device cpu --threads 1"
+FLASH = f"{TRAIN} --task flash"
+
+
+def weights(name):
+    return load_checkpoint(Path(name)).model.state_dict()
+
+
+def test_training_learns_and_the_result_denoises(frl):
+    write_pairs(Path("pairs"))
+    outcome = frl(FLASH, "--steps", 96, "-o", "w")
+    assert (outcome.code, outcome.out) == (0, "")
+    assert "white 25" in outcome.err
+    clean, target, guide = photo_pair(7)
+    assert (
+        psnr(Denoiser("flash", weights="w")(target, guide, sigma=20), clean, 255)
+        > psnr(target, clean, 255) + 6
+    )
+    assert not Path("w.state").exists()
+    frl(FLASH, "--steps", 1, "-o", "w").fails(1, "w exists")
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(frl, monkeypatch):
+    write_pairs(Path("pairs"))
+    frl(FLASH, "--steps", 40, "-o", "whole")
+    monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
+    step = trainer.Optimisers.step
+
+    def stop_at_20(self, count, progress):
+        if count == 20:
+            raise KeyboardInterrupt
+        step(self, count, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer.Optimisers, "step", stop_at_20)
+        assert frl(FLASH, "--steps", 40, "-o", "parts").code == 130
+    assert not Path("parts").exists()
+    assert Path("parts.state").stat().st_size < 16 << 20
+    frl(FLASH, "--steps", 40, "-o", "parts", "--seed", 1).fails(2, "other options")
+    assert frl(FLASH, "--steps", 40, "-o", "parts").err.startswith("step 16,")
+    torch.testing.assert_close(weights("parts"), weights("whole"), atol=0, rtol=0)
+    frl(FLASH, "--steps", 40, "-o", "other", "--seed", 1)
+    assert not torch.equal(
+        weights("other")["network.head.weight"], weights("whole")["network.head.weight"]
+    )
+
+
+def test_minutes_bound_the_run(frl):
+    write_pairs(Path("pairs"))
+    assert frl(FLASH, "--minutes", 0.001, "--steps", 10**6, "-o", "w").code == 0
+    assert 0 < load_checkpoint(Path("w")).training["steps"] < 1000
+
+
+def test_fine_tuning_on_real_triples_learns_their_noise(frl):
+    def banded(seed):
+        view = scene(seed, 96, 96)
+        return view, as_bytes(
+            view.ambient + np.random.default_rng(seed).normal(0, 0.04, (96, 1, 1))
+        )
+
+    write_pairs(Path("pairs"), 8)
+    for seed in range(8):
+        write_png(Path(f"pairs/s{seed}_noisy.png"), banded(seed)[1])
+    assert "captured" in frl(FLASH, "--from", "fast", "--steps", 128, "-o", "w").err
+    view, target = banded(20)
+    before, after = (
+        psnr(Denoiser("flash", weights=w)(target, view.flash), view.ambient, 255)
+        for w in (None, "w")
+    )
+    assert after > before + 1
+
+
+@pytest.mark.parametrize("model", ["fast", "best", "paper"])
+def test_depth_with_holes_trains_in_every_architecture(frl, model):
+    for seed in range(2):
+        clean, target, guide = depth_pair(seed, 96, 96)
+        for role, pixels in (
+            ("target", clean.astype(np.uint16)),
+            ("noisy", target.copy()),
+            ("guide", guide),
+        ):
+            pixels[20:50, 20:50] *= role == "guide"
+            write_png(Path(f"pairs/{seed}_{role}.png"), pixels)
+    outcome = frl(TRAIN, "--task", "depth", "--model", model, "--steps", 2, "-o", "w")
+    assert outcome.code == 0
+    assert "nan" not in outcome.err
+    assert Denoiser("depth", weights="w")(target, guide).shape == target.shape
+
+
+def test_two_processes_train_one_model():
+    write_pairs(Path("pairs"))
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    words = f"{FLASH} --steps 20 -o".split()
+    done = subprocess.run(
+        [*launcher, "-m", "frl_cli", *words, "two"], capture_output=True, text=True, timeout=300
+    )
+    assert (done.returncode, done.stderr.count("wrote two")) == (0, 1), done.stderr
+    assert load_checkpoint(Path("two")).training["steps"] == 20
+    assert run([*words, "one"]) == 0
+    assert not torch.equal(
+        weights("one")["network.head.weight"], weights("two")["network.head.weight"]
+    )
+
+
+def test_bad_data_is_one_line(frl):
+    frl(FLASH, "--steps", 1, "-o", "w").fails(1, "cannot read pairs")
+    write_pairs(Path("pairs"), 1, 20, 20)
+    frl(FLASH, "--steps", 1, "-o", "w").fails(1, "smaller than a training crop")
+    frl(FLASH, "--steps", 1, "-o", "w", "--from", Denoiser("depth").weights).fails(
+        1, "cannot learn flash"
+    )
+    Path("pairs/s0_guide.png").unlink()
+    frl(FLASH, "--steps", 1, "-o", "w").fails(1, "no s0_guide")
+    assert names(Path()) == ["pairs/s0_target.png"]
+
+
+def test_crops_of_all_layers_stay_aligned_and_contiguous():
+    ramps = [np.arange(rows * 30, dtype=np.float32).reshape(rows, 30, 1) for rows in (12, 25)]
+    pool = Pool([Sample((ramp, -ramp)) for ramp in ramps], torch.device("cpu"))
+    first, second = pool.crop(Dice.seeded(0, 200), 10)
+    assert torch.equal(first, -second)
+    steps = {
+        (*crop.diff(dim=1).unique().tolist(), *crop.diff(dim=2).unique().tolist()) for crop in first
+    }
+    assert steps == {
+        (a * y, b * x) for y, x in ((1, 30), (30, 1)) for a in (1, -1) for b in (1, -1)
+    }
