@@ -8,6 +8,7 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+from inputs import FIRST_SEED
 from scipy import ndimage
 
 from frl_cli import Denoiser
@@ -15,8 +16,6 @@ from frl_cli.imaging.files import read_picture
 from frl_cli.synthetic.corrupt import corrupt
 from frl_cli.synthetic.scenes import generate_scene
 from frl_cli.tasks import NoiseKind
-
-FIRST_SEED = 200_000  # Training draws its scenes from seed 0 up.
 
 
 def bilateral(depth, space, tolerance):

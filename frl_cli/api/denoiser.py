@@ -10,11 +10,11 @@ import torch
 from frl_cli.errors import ImageError
 from frl_cli.imaging.arrays import Array, cast, full_scale, is_grey
 from frl_cli.imaging.guide import prepare_guide
-from frl_cli.imaging.values import Scale, depth_scale, find_holes, keep_valid, photo_scale
+from frl_cli.imaging.values import Scale, keep_valid
 from frl_cli.inference.align import Alignment, align_guide
+from frl_cli.inference.condition import condition
 from frl_cli.inference.device import use_threads
 from frl_cli.inference.engine import Box, Engine, Job
-from frl_cli.inference.holes import fill_holes, remove_spikes
 from frl_cli.inference.measure import measure_noise
 from frl_cli.networks.model import Model
 from frl_cli.networks.profile import Profile
@@ -130,35 +130,17 @@ class Denoiser:
         with use_threads(self.engine.threads), torch.inference_mode():
             for group in groups:
                 bands = target[..., group]
-                filled, holes, scale = self._condition(
-                    bands, None if missing is None else missing[..., group]
-                )
+                marked = None if missing is None else missing[..., group]
+                filled, holes, scale = condition(bands, marked, self.task.metric)
                 profile, sigma = self._measure(filled, holes, scale, bands, settings)
                 if not found:
-                    guide, alignment = align_guide(filled, guide, settings.align)
+                    guide, alignment = align_guide(filled, guide, settings.align, self.task.metric)
                 found.append(
                     Result(output, sigma, alignment, tuple(profile.pack()[0].tolist()), scale)
                 )
                 job = Job(filled, guide, holes, scale, profile)
                 self._restore(job, bands, output[..., group], settings.strength if sigma else 0)
         return found[0]
-
-    def _condition(self, bands: Array, missing: Array | None) -> tuple[Array, Array | None, Scale]:
-        """Return the target with stand-ins at holes and spikes, its holes, and its scale."""
-        holes = find_holes(bands, self.task.metric)
-        if missing is not None and missing.any():
-            holes = missing if holes is None else holes | missing
-        if holes is None and not self.task.metric:
-            return bands, None, photo_scale(bands)
-        planes = torch.from_numpy(bands.astype(np.float32)).permute(2, 0, 1)[None]
-        if holes is not None:
-            holes = holes.max(axis=2, keepdims=True)
-            planes = fill_holes(planes, torch.from_numpy(~holes[None, None, ..., 0]))
-        filled = planes[0].permute(1, 2, 0).numpy()
-        if not self.task.metric:
-            return filled, holes, photo_scale(filled)
-        scale = depth_scale(filled)
-        return remove_spikes(planes, scale.span)[0].permute(1, 2, 0).numpy(), holes, scale
 
     def _measure(
         self, filled: Array, holes: Array | None, scale: Scale, bands: Array, settings: Settings

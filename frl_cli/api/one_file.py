@@ -16,6 +16,7 @@ from frl_cli.errors import FrlError, ImageError, one_line
 from frl_cli.imaging.convert import convert, without_metadata
 from frl_cli.imaging.files import encode_picture, read_picture, write_pixels
 from frl_cli.imaging.formats import FORMATS
+from frl_cli.imaging.guide import prepare_guide
 from frl_cli.imaging.picture import Picture
 from frl_cli.options import MAX_MEGAPIXELS, Settings
 
@@ -74,7 +75,7 @@ def denoise_file(item: Item, handling: Handling, denoiser: Callable[[], "Denoise
     began = time.perf_counter() - reading
     try:
         report = _denoise(item, handling, model, target, guide)
-    except (ImageError, MemoryError) as error:
+    except (ImageError, MemoryError, RuntimeError) as error:  # torch reports lack of memory so.
         return Report(item, Status.FAILED, f"cannot denoise {item.target}: {one_line(error)}")
     except FrlError as error:
         return Report(item, Status.FAILED, str(error))
@@ -92,25 +93,21 @@ def _read(path: Path, handling: Handling) -> Picture:
 def _denoise(
     item: Item, handling: Handling, denoiser: "Denoiser", target: Picture, guide: Picture | None
 ) -> Report:
-    noisy, no_data = target.upright(), target.metadata.no_data
-    guide_pixels = None if guide is None else guide.colours()
-    missing = None
-    if no_data is not None:
-        with np.errstate(over="ignore"):
-            missing = noisy == no_data
-    result = denoiser.run_bands(noisy, guide_pixels, handling.settings, missing)
-    metric = denoiser.task.metric
+    noisy, no_data, metric = target.upright(), target.metadata.no_data, denoiser.task.metric
+    led = None if guide is None else guide.colours()
+    with np.errstate(over="ignore"):
+        missing = None if no_data is None else noisy == no_data
+    result = denoiser.run_bands(noisy, led, handling.settings, missing)
     picture = target.with_upright(result.image)
     if item.compare and (handling.overwrite or not item.compare.exists()):
         from frl_cli.imaging.comparison import draw_comparison
 
-        write_pixels(
-            draw_comparison(target.colours(), guide_pixels, picture.colours(), metric), item.compare
-        )
+        led = None if led is None else prepare_guide(led, noisy, handling.settings.fit)
+        sheet = draw_comparison(target.colours(), led, picture.colours(), metric)
+        write_pixels(sheet, item.compare)
     form = item.format or FORMATS[target.format]
-    picture, notices = convert(
-        without_metadata(picture) if handling.strip_metadata else picture, form, metric
-    )
+    picture = without_metadata(picture) if handling.strip_metadata else picture
+    picture, notices = convert(picture, form, metric)
     data = encode_picture(picture, form)
     if item.output == STREAM:
         sys.stdout.buffer.write(data)

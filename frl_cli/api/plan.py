@@ -42,13 +42,13 @@ class Item:
 
     @property
     def written(self) -> list[Path]:
-        return [path for path in (self.output, self.compare) if path not in (None, STREAM) and path]
+        return _on_disk(self.output, self.compare)
 
 
 def plan(request: Request) -> list[Item]:
     """Return this shard's items. Raise if any item of any shard would destroy a file."""
-    for path in (request.target, request.guide):
-        if path not in (None, STREAM) and path and not path.exists():
+    for path in _on_disk(request.target, request.guide):
+        if not path.exists():
             raise ImageError(f"cannot read {path}: No such file or directory")
     folder = request.target != STREAM and request.target.is_dir()
     items, inputs = _plan_folder(request) if folder else _plan_file(request)
@@ -83,12 +83,12 @@ def _plan_file(request: Request) -> tuple[list[Item], list[Path]]:
         target, request.guide, output, BY_SUFFIX[suffix] if suffix else None, request.compare
     )
     root = request.guide or (target.parent if request.pair else None)
-    if root not in (None, STREAM) and root and root.is_dir():
+    if root and root != STREAM and root.is_dir():
         guides = [path for path in list_images(root, recursive=False) if not path.samefile(target)]
         item = _with_guide(
             item, Path(target.name), _index(guides, root, request.pair), request.pair
         )
-    return [item], [path for path in (target, item.guide) if path not in (None, STREAM) and path]
+    return [item], _on_disk(target, item.guide)
 
 
 def _plan_folder(request: Request) -> tuple[list[Item], list[Path]]:
@@ -128,6 +128,10 @@ def _plan_folder(request: Request) -> tuple[list[Item], list[Path]]:
             f"{root} holds no {wanted}" + ("" if request.recursive else "; see --recursive")
         )
     return items, images + guides
+
+
+def _on_disk(*paths: Path | None) -> list[Path]:
+    return [path for path in paths if path and path != STREAM]
 
 
 def _renamed(path: Path, suffix: str | None) -> Path:

@@ -9,7 +9,7 @@ from html import escape
 from frl_cli.bench.run import HEADINGS, Benchmark, describe_level
 from frl_cli.bench.scoring import Example
 from frl_cli.imaging.arrays import Array
-from frl_cli.imaging.comparison import display_range, render
+from frl_cli.imaging.display import Display
 
 _COLOURS = ("#0b62c4", "#d9730d", "#6b7280", "#1a8a4a", "#9333ea", "#c0262d")
 _STYLE = """
@@ -98,12 +98,12 @@ def _plot(benchmark: Benchmark) -> str:
 
 
 def _slider(example: Example, metric: bool) -> str:
-    limits = display_range(example.result, metric) if metric else (0.0, 1.0)
+    display = Display.fitting(example.result, metric) if metric else Display(0, 1)
 
     def image(pixels: Array, label: str) -> str:
         file = io.BytesIO()
         # Depth is scaled to start at zero here, which the colour map would draw as a hole.
-        render(pixels + 1e-6, limits, metric).save(file, "PNG")
+        display.render(pixels + 1e-6).save(file, "PNG")
         data = base64.b64encode(file.getvalue()).decode()
         return f'<img alt="{label}" src="data:image/png;base64,{data}">'
 

@@ -1,6 +1,7 @@
 """The `frl` command, and the one place where errors become exit codes."""
 
 import contextlib
+import io
 import logging
 import os
 import sys
@@ -74,6 +75,8 @@ def main() -> NoReturn:
     warnings.simplefilter("ignore")
     # Huge pages make the first touch of a tensor several times cheaper.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     code = run(sys.argv[1:])
     with contextlib.suppress(OSError):
         sys.stdout.flush()

@@ -39,7 +39,7 @@ def train(
         float | None, typer.Option(help="Peak learning rate: 0.008, or 0.002 with --from.")
     ] = None,
     batch: Annotated[
-        int | None, typer.Option(min=2, help="Crops in a step, for each process.")
+        int | None, typer.Option(min=4, help="Crops in a step, for each process.")
     ] = None,
     crop: Annotated[int | None, typer.Option(min=48, help="Side of a crop, in pixels.")] = None,
     scenes: Annotated[int | None, typer.Option(min=1, help="Generated scenes to mix in.")] = None,

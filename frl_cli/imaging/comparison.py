@@ -3,123 +3,81 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from frl_cli.imaging.arrays import Array, cast, thin
-from frl_cli.imaging.guide import prepare_guide
-from frl_cli.imaging.values import find_holes, photo_scale
-from frl_cli.options import Fit
+from frl_cli.imaging.arrays import Array, thin
+from frl_cli.imaging.display import Display
+from frl_cli.imaging.guide import Guide
 
+Box = tuple[slice, slice]
 _WIDTH, _GAP, _LINE = 512, 8, 30
 _CROP = 63
-_ZOOM = (_WIDTH - _GAP) // 2
+_ZOOMED = (_WIDTH - _GAP) // 2
 _PAPER, _INK, _MARKS = "#181a1f", "#f0f0f0", ("#ffd23f", "#3fe0ff")
-_RAMP = np.array([(250, 232, 90), (240, 140, 50), (190, 60, 110), (100, 50, 160), (35, 60, 125)])
-"""Colours of depth from near to far; holes are black."""
+_FONT = ImageFont.load_default(17)
 
 
 def draw_comparison(
     noisy: Array,
-    guide: Array | None,
+    guide: Guide | None,
     result: Array,
     metric: bool,
     labels: Sequence[str] = ("Noisy", "Guide", "Result"),
-) -> NDArray[np.uint8]:
-    limits = display_range(result, metric)
-    shown_guide = None if guide is None else prepare_guide(guide, noisy, Fit.STRETCH)
+) -> Array:
+    """Draw images (H, W, C) of one size side by side, as 8-bit RGB."""
+    display = Display.fitting(result, metric)
+    boxes = _detailed_boxes(result, display)
+    views = zip(labels, (noisy, guide, result), (display, Display(0, 255), display), strict=True)
     columns = [
-        (label, pixels, (0.0, 255.0) if is_guide else limits, metric and not is_guide)
-        for label, pixels, is_guide in zip(
-            labels, (noisy, shown_guide, result), (False, True, False), strict=True
-        )
-        if pixels is not None
+        _column(label, image, how, boxes) for label, image, how in views if image is not None
     ]
-    zoom = _WIDTH / max(noisy.shape[:2])
-    size = max(1, round(noisy.shape[1] * zoom)), max(1, round(noisy.shape[0] * zoom))
-    crops_top = _LINE + size[1] + _GAP
-    height = crops_top + _ZOOM + _GAP + (2 * _LINE if metric else 0)
-    sheet = Image.new("RGB", (len(columns) * (_WIDTH + _GAP) + _GAP, height), _PAPER)
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
-    boxes = _detailed_boxes(result, limits)
-    for index, (label, pixels, ends, mapped) in enumerate(columns):
-        left = _GAP + index * (_WIDTH + _GAP)
-        draw.text((left, _LINE / 2), label, _INK, font, anchor="lm")
-        overview = render(thin(pixels, 4 * _WIDTH**2), ends, mapped)
-        sheet.paste(
-            overview.resize(size, Image.Resampling.NEAREST if zoom > 1 else Image.Resampling.BOX),
-            (left, _LINE),
-        )
-        for place, ((rows, across), colour) in enumerate(zip(boxes, _MARKS, strict=True)):
-            crop = render(pixels[rows, across], ends, mapped).resize(
-                (_ZOOM, _ZOOM), Image.Resampling.NEAREST
-            )
-            x = left + place * (_ZOOM + _GAP)
-            sheet.paste(crop, (x, crops_top))
-            draw.rectangle(
-                (x, crops_top, x + _ZOOM - 1, crops_top + _ZOOM - 1), outline=colour, width=2
-            )
-            corners = [
-                (left + a * zoom, _LINE + b * zoom)
-                for a, b in ((across.start, rows.start), (across.stop, rows.stop))
-            ]
-            draw.rectangle(corners, outline=colour)
+    width, height = len(columns) * (_WIDTH + _GAP) + _GAP, columns[0].height
+    sheet = Image.new("RGB", (width, height + (2 * _LINE if metric else 0)), _PAPER)
+    for index, column in enumerate(columns):
+        sheet.paste(column, (_GAP + index * (_WIDTH + _GAP), 0))
     if metric:
-        bar = np.linspace(1, 2, sheet.width - 2 * _GAP)[None, :, None].repeat(_LINE // 2, axis=0)
-        sheet.paste(render(bar, (1, 2), mapped=True), (_GAP, height - 2 * _LINE + 4))
-        for share, anchor in zip(np.linspace(0, 1, 5), "lmmmr", strict=True):
-            value = limits[0] + share * (limits[1] - limits[0])
-            where = _GAP + share * (sheet.width - 2 * _GAP), height - _LINE + 4
-            draw.text(
-                where,
-                f"{value:.5g}" if value > 1e3 else f"{value:.3g}",
-                _INK,
-                font,
-                anchor=anchor + "m",
-            )
+        sheet.paste(_depth_scale(display, width - 2 * _GAP), (_GAP, height))
     return np.asarray(sheet)
 
 
-def display_range(pixels: Array, metric: bool) -> tuple[float, float]:
-    """Return the values that are shown as black and white, or as near and far."""
-    if not metric:
-        scale = photo_scale(np.nan_to_num(thin(pixels), posinf=0, neginf=0))
-        return scale.offset, scale.offset + scale.span
-    sample = thin(pixels)
-    holes = find_holes(sample, metric)
-    known = sample if holes is None else sample[~holes]
-    low, high = np.percentile(known.astype(np.float64), [1, 99]) if known.size else (0.0, 1.0)
-    return float(low), float(high if high > low else low + 1)
+def _column(label: str, pixels: Array, display: Display, boxes: list[Box]) -> Image.Image:
+    zoom = _WIDTH / max(pixels.shape[:2])
+    size = max(1, round(pixels.shape[1] * zoom)), max(1, round(pixels.shape[0] * zoom))
+    top = _LINE + size[1] + _GAP
+    column = Image.new("RGB", (_WIDTH, top + _ZOOMED + _GAP), _PAPER)
+    draw = ImageDraw.Draw(column)
+    draw.text((0, _LINE / 2), label, _INK, _FONT, anchor="lm")
+    overview = display.render(thin(pixels, 4 * _WIDTH**2))
+    column.paste(overview.resize(size, Image.Resampling.BOX), (0, _LINE))
+    for left, (y, x), colour in zip((0, _ZOOMED + _GAP), boxes, _MARKS, strict=True):
+        crop = display.render(pixels[y, x]).resize((_ZOOMED, _ZOOMED), Image.Resampling.NEAREST)
+        column.paste(crop, (left, top))
+        draw.rectangle((left, top, left + _ZOOMED - 1, top + _ZOOMED - 1), outline=colour, width=2)
+        mark = x.start * zoom, _LINE + y.start * zoom, x.stop * zoom, _LINE + y.stop * zoom
+        draw.rectangle(mark, outline=colour)
+    return column
 
 
-def render(pixels: Array, limits: tuple[float, float], mapped: bool) -> Image.Image:
-    """Return (H, W, 1 or 3) as an 8-bit RGB image; if `mapped`, as depth in colours."""
-    unit = _unit(pixels, limits)
-    if not mapped:
-        return Image.fromarray(cast(np.broadcast_to(unit, (*unit.shape[:2], 3)) * 255, np.uint8))
-    stops = np.linspace(0, 1, len(_RAMP))
-    colours = np.dstack([np.interp(unit[..., 0], stops, channel) for channel in _RAMP.T])
-    holes = find_holes(pixels[..., :1], metric=True)
-    return Image.fromarray(cast(colours if holes is None else colours * ~holes, np.uint8))
+def _depth_scale(display: Display, width: int) -> Image.Image:
+    scale = Image.new("RGB", (width, 2 * _LINE), _PAPER)
+    ramp = np.linspace(1, 2, width)[None, :, None].repeat(_LINE // 2, axis=0)
+    scale.paste(Display(1, 2, mapped=True).render(ramp), (0, 4))
+    for share, anchor in zip(np.linspace(0, 1, 5), "lmmmr", strict=True):
+        value = display.low + share * (display.high - display.low)
+        text = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        ImageDraw.Draw(scale).text((share * width, _LINE + 4), text, _INK, _FONT, anchor + "m")
+    return scale
 
 
-def _unit(pixels: Array, limits: tuple[float, float]) -> Array:
-    return np.nan_to_num(
-        ((pixels.astype(np.float32) - limits[0]) / (limits[1] - limits[0])).clip(0, 1)
-    )
-
-
-def _detailed_boxes(image: Array, limits: tuple[float, float]) -> list[tuple[slice, slice]]:
-    """Return the most detailed crop of each half of the image."""
+def _detailed_boxes(image: Array, display: Display) -> list[Box]:
+    """Return the most detailed crop of the left and of the right part of the image."""
     side = min(_CROP, *image.shape[:2])
-    tops, lefts = (np.linspace(0, length - side, 10, dtype=int)[1:-1] for length in image.shape[:2])
+    tops, lefts = (np.linspace(0, n - side, 10, dtype=int)[1:-1] for n in image.shape[:2])
 
-    def detail(box: tuple[slice, slice]) -> float:
-        return float(
-            np.sqrt(np.abs(np.diff(_unit(image[box], limits), axis=1, prepend=0)[:, 1:])).sum()
-        )
+    def detail(box: Box) -> float:
+        return float(np.sqrt(np.abs(np.diff(display.unit(image[box]), axis=1))).sum())
 
     return [
-        max(((slice(y, y + side), slice(x, x + side)) for y in tops for x in half), key=detail)
-        for half in (lefts[:3], lefts[5:])
+        max(((slice(y, y + side), slice(x, x + side)) for y in tops for x in part), key=detail)
+        for part in (lefts[:3], lefts[5:])
     ]

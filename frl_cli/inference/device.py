@@ -17,6 +17,8 @@ _DTYPES: dict[str, torch.dtype] = {
 
 def pick_device(name: str) -> torch.device:
     """Return the named device, proven to work. Only `auto` ever settles for the CPU."""
+    # On CUDA, float32 convolutions would otherwise keep ten bits, too few for T of a depth map.
+    torch.backends.cudnn.allow_tf32 = False
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:

@@ -21,8 +21,8 @@ from frl_cli.options import MIN_TILE, Compute
 
 Box = tuple[slice, slice]
 Store = Callable[[Box, Array], None]
-_MOST_WORKERS = 4
-_LARGE_IMAGE = 20e6
+_MOST_LANES = 4
+_LARGE_IMAGE = 26e6
 _GUIDE_SCALE, _UNSCALED = Scale(0, 255), Scale(0, 1)
 
 
@@ -49,22 +49,29 @@ class Engine:
     def run(self, job: Job, store: Store) -> None:
         """Pass each finished part of the image, as float32 in the target's unit, to `store`."""
         longest = max(job.target.shape[:2])
-        # A GPU needs large tiles to be kept busy. On a CPU they share memory with the image.
-        crowded = job.target.shape[0] * job.target.shape[1] > _LARGE_IMAGE
-        auto = int(self.network.tile * (2 if self.device.type != "cpu" else 0.75 if crowded else 1))
-        side = {"auto": auto, "off": longest}.get(str(self.tile)) or int(self.tile)
+        side, lanes = self._tiling(job.target.shape[0] * job.target.shape[1])
+        side = {"auto": side, "off": longest}.get(str(self.tile)) or int(self.tile)
         while True:
             try:
-                return self._run_tiles(job, plan_tiles(job.target.shape, side, self.network), store)
+                tiles = plan_tiles(job.target.shape, side, self.network)
+                return self._run_tiles(job, tiles, lanes, store)
             except torch.OutOfMemoryError:
                 side = min(side, longest) // 2
             if side < MIN_TILE:
                 raise DeviceError(f"{self.device} has too little free memory for any tile")
 
-    def _run_tiles(self, job: Job, tiles: list[Tile], store: Store) -> None:
-        # On a CPU, a tile for each core beats cores sharing a tile. On a GPU, one tile is
-        # converted and copied while the other is computed.
-        lanes = min(self.threads, _MOST_WORKERS) if self.device.type == "cpu" else 2
+    def _tiling(self, pixels: int) -> tuple[int, int]:
+        """Return the side of a tile, and how many to work on at once."""
+        if self.device.type != "cpu":
+            # A large tile is a batch. One is converted and copied while the other is computed.
+            return 2 * self.network.tile, 2
+        # A tile for each core beats cores sharing a tile, but a large image needs the memory.
+        lanes = min(self.threads, _MOST_LANES)
+        if pixels > _LARGE_IMAGE:
+            return self.network.tile * 7 // 8, max(1, lanes // 2)
+        return self.network.tile, lanes
+
+    def _run_tiles(self, job: Job, tiles: list[Tile], lanes: int, store: Store) -> None:
         workers = lanes if len(tiles) % lanes == 0 or len(tiles) > 4 * lanes else 1
 
         def work(tile: Tile) -> None:

@@ -78,7 +78,7 @@ def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
 
 def _photos(real: Pool, generated: Pool, dice: Dice, side: int) -> tuple[Tensor, Tensor]:
     clean, guide = real.crop(dice, side)
-    clean.nan_to_num_()
+    clean.nan_to_num_().clamp_(0, 1)
     chosen, few = dice.some(0.04)
     if len(chosen):
         clean[chosen], guide[chosen] = generated.crop(few, side)

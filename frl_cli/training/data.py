@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from frl_cli.errors import ImageError
 from frl_cli.imaging.arrays import Array, cast
 from frl_cli.imaging.pairs import Pair, PairFiles, find_pairs, load_pair, make_pair
+from frl_cli.imaging.values import photo_scale
 from frl_cli.inference.align import align_guide
 from frl_cli.options import Align
 from frl_cli.synthetic.dice import Dice
@@ -51,7 +52,7 @@ class Stream:
         clean: list[Sample] = []
         real: list[Sample] = []
         for files in pairs:
-            pair = _registered(load_pair(files, task))
+            pair = _registered(load_pair(files, task), task)
             if min(pair.target.shape[:2]) < crop:
                 raise ImageError(f"{files.target} is smaller than a training crop of {crop}×{crop}")
             factors = [f for pattern, f in emphasis.items() if fnmatchcase(pair.name, pattern)]
@@ -81,8 +82,10 @@ class Stream:
         size = pair.target.shape[:2]
         guide = np.zeros((1, 1, 1), np.uint8) if pair.guide is None else pair.guide
         dtype = np.float32 if self.task.metric else np.float16
+        # Dark photos, and 12 bits in 16, are brightened as inference will brighten them.
+        span = 1.0 if self.task.metric else photo_scale(np.nan_to_num(pair.target)).span
         clean, *noisy = (
-            np.broadcast_to(image.astype(dtype), (*size, self.task.channels))
+            np.broadcast_to((image / span).astype(dtype), (*size, self.task.channels))
             for image in (pair.target, pair.noisy)
             if image is not None
         )
@@ -105,9 +108,9 @@ class Stream:
         return self._sample(make_pair("", self.task, *views), 1.0)
 
 
-def _registered(pair: Pair) -> Pair:
+def _registered(pair: Pair, task: Task) -> Pair:
     """Align the guide, as inference will. The network then learns to rely on it more."""
-    guide, _ = align_guide(np.nan_to_num(pair.target), pair.guide, Align.AUTO)
+    guide, _ = align_guide(np.nan_to_num(pair.target), pair.guide, Align.AUTO, task.metric)
     return pair if guide is None else replace(pair, guide=guide)
 
 

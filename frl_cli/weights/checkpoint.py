@@ -70,7 +70,7 @@ def load_checkpoint(path: Path, task: Task | None = None) -> Checkpoint:
         safetensors.SafetensorError,
     ) as e:
         raise WeightsError(f"{path} is not a whole frl checkpoint: {one_line(e)[:160]}") from e
-    if task not in (None, model.task) and task:
+    if task and task != model.task:
         raise WeightsError(f"{path} is for the task {model.task.name}, not {task.name}")
     if not all(weight.isfinite().all() for weight in model.parameters()):
         raise WeightsError(f"{path} holds weights that are not finite")

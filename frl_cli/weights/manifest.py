@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from frl_cli.errors import DownloadError, WeightsError, one_line
+from frl_cli.tasks import TaskName
 from frl_cli.weights.download import Remote, cache_folder, fetch, is_url
 
 FORMAT = 1
@@ -56,7 +57,7 @@ def read_manifest(source: str) -> list[Entry]:
             (_latest_copy(source) if is_url(source) else Path(source)).read_bytes()
         )
         if manifest["format"] != FORMAT:
-            raise ValueError(f"it has format {manifest['format']}; upgrade frl")
+            raise ValueError(f"it has format {manifest['format']!r}, and this frl reads {FORMAT}")
         return [_entry(item, source) for item in manifest["checkpoints"]]
     except KeyError as error:
         raise WeightsError(
@@ -82,7 +83,7 @@ def _entry(item: dict[str, object], manifest: str) -> Entry:
     if not re.fullmatch("[0-9a-f]{64}", sha256):
         raise ValueError(f"{sha256[:80]!r} is not a SHA-256")
     if not isinstance(size, int) or not 0 < size <= _MOST_CHECKPOINT_BYTES:
-        raise ValueError(f"the size of {file} is not between 1 byte and 256 MiB")
+        raise ValueError(f"the size of {file} must be a whole number of bytes, up to 256 MiB")
     if is_url(manifest) or is_url(file):
         source = urljoin(manifest, file)
         if not is_url(source):
@@ -90,5 +91,10 @@ def _entry(item: dict[str, object], manifest: str) -> Entry:
     else:
         source = str(Path(manifest).parent / file)
     return Entry(
-        str(item["task"]), str(item["model"]), source, size, sha256, str(item.get("terms", ""))
+        TaskName(str(item["task"])),
+        str(item["model"]),
+        source,
+        size,
+        sha256,
+        str(item.get("terms", "")),
     )

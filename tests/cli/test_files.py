@@ -234,3 +234,12 @@ def test_compare_draws_a_column_for_each_image(frl, options, columns):
         abs(np.diff(sheet[430:660, x : x + 240], axis=1)).mean() for x in (14, 520 * columns - 506)
     )
     assert after < before
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (70, 3)])
+@pytest.mark.parametrize("task", ["flash", "depth"])
+def test_thin_files_work_and_can_be_compared(frl, task, shape):
+    write_png(Path("a.png"), np.full(shape, 900, np.uint16))
+    write_png(Path("g.png"), np.full(shape, 90, np.uint8))
+    assert frl(f"denoise a.png --guide g.png --compare c.png --task {task}").code == 0
+    np.testing.assert_array_equal(read_png(Path("a_denoised.png")), np.full(shape, 900))

@@ -13,8 +13,9 @@ def test_onnx_runtime_equals_torch_at_any_size(frl, denoiser, task):
     model = denoiser(task, precision="fp32")
     assert session.get_modelmeta().custom_metadata_map["halo"] == str(model.engine.network.halo)
     for rows, columns in ((192, 256), (97, 131), (33, 200)):
-        view = scene(0, rows, columns)
+        view = scene(0, 192, 256)
         target, guide = noisy(view.view(model.task.target_view), 0.05), as_bytes(view.flash)
+        target, guide = target[:rows, :columns], guide[:rows, :columns]
         result = model.run(target, guide, Settings(align="off"))
         low, span = result.scale.offset, result.scale.span
         inputs = {"target": (target - low) / span, "guide": guide / np.float32(255)}

@@ -37,9 +37,10 @@ def test_motion_is_found_and_undone(view, motion):
     assert psnr(warped[50:-50, 50:-50], guide[50:-50, 50:-50], 255) > 31
 
 
-def test_local_offsets_are_followed():
+@pytest.mark.parametrize("wave", [1.5, 4])
+def test_local_offsets_are_followed(wave):
     views = scene(1, *SIZE)
-    guide = displaced(views.flash, wave=1.5)
+    guide = displaced(views.flash, wave=wave)
     warped, found = align_guide(noisy(views.ambient, 0.05), guide, "auto")
     assert found.local
     assert rms(warped / 255 - views.flash) < 0.6 * rms(guide / 255 - views.flash)

@@ -24,5 +24,5 @@ def encode(picture: Picture) -> bytes:
     image = pillow_heif.from_bytes(mode, pixels.shape[1::-1], pixels.tobytes())
     image.info.update(save_options(picture.metadata) | picture.storage)
     file = io.BytesIO()
-    image.save(file, quality=-1, chroma=444)
+    image.save(file, quality=-1, chroma=444, enc_params={"preset": "ultrafast"})
     return file.getvalue()

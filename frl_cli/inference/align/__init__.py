@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from frl_cli.imaging.arrays import Array
-from frl_cli.inference.align.local import estimate_field
+from frl_cli.inference.align.local import estimate_fields
 from frl_cli.inference.align.matching import PATCH
 from frl_cli.inference.align.motion import MATCH, estimate_motion
 from frl_cli.inference.align.warp import warp
 from frl_cli.options import Align
 
-_WORTH_PIXELS, _WORTH_GAIN = 0.2, 0.7
+_WORTH_PIXELS, _WORTH_GAIN, _WORTH_COARSE_GAIN = 0.2, 0.7, 2.0
 """Resampling blurs the guide, so it has to move this far, and match this much better."""
 _LOCAL_EVIDENCE = 20.0
 """Below this, single patches match too weakly to have offsets of their own."""
@@ -39,15 +39,20 @@ class Alignment:
     """The warp also follows small local offsets."""
 
 
-def align_guide(target: Array, guide: Array | None, mode: str) -> tuple[Array | None, Alignment]:
-    """Return the guide, warped if that improves the match, or None if it matches nowhere."""
+def align_guide(
+    target: Array, guide: Array | None, mode: str, coarse: bool = False
+) -> tuple[Array | None, Alignment]:
+    """Return the guide, warped if that improves the match, or None if it matches nowhere.
+
+    `coarse` is for depth, whose edges are too sparse and inexact to repay the finest work.
+    """
     if guide is None:
         return None, Alignment(Outcome.NO_GUIDE)
     if mode == Align.OFF:
         return guide, Alignment(Outcome.OFF)
     if min(target.shape[:2]) < 2 * PATCH:
         return guide, Alignment(Outcome.UNCHANGED)
-    found = estimate_motion(target, guide)
+    found = estimate_motion(target, guide, finest=2 if coarse else 1)
     if found.evidence < MATCH:
         # A small image has too few patches to prove a match. The network still judges locally.
         small = target.shape[0] * target.shape[1] < (6 * PATCH) ** 2
@@ -55,11 +60,13 @@ def align_guide(target: Array, guide: Array | None, mode: str) -> tuple[Array | 
             (guide, Alignment(Outcome.UNCHANGED)) if small else (None, Alignment(Outcome.NO_MATCH))
         )
     motion = found.motion
-    field = estimate_field(target, guide, motion) if found.evidence >= _LOCAL_EVIDENCE else None
+    local = not coarse and found.evidence >= _LOCAL_EVIDENCE
+    fields = estimate_fields(target, guide, motion) if local else []
+    worth = _WORTH_COARSE_GAIN if coarse else _WORTH_GAIN
     reach = motion[:2].norm() + motion[2:].norm() * math.hypot(*target.shape[:2]) / 2
-    if field is None and (reach < _WORTH_PIXELS or found.gain < _WORTH_GAIN):
+    if not fields and (reach < _WORTH_PIXELS or found.gain < worth):
         return guide, Alignment(Outcome.UNCHANGED)
     x, y, zoom, turn = motion.tolist()
     degrees, scale = math.degrees(math.atan2(turn, 1 + zoom)), math.hypot(turn, 1 + zoom)
     figures = round(x, 2), round(y, 2), round(degrees, 3), round(scale, 4)
-    return warp(guide, motion, field), Alignment(Outcome.WARPED, *figures, field is not None)
+    return warp(guide, motion, fields), Alignment(Outcome.WARPED, *figures, bool(fields))

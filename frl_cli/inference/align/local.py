@@ -1,5 +1,7 @@
 """What a global motion leaves: the small, smooth offsets of parallax and of lenses."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +12,7 @@ from frl_cli.imaging.arrays import Array
 from frl_cli.inference.align.matching import PATCH, Grid, Level, correlate
 from frl_cli.inference.align.motion import offsets
 
+_COARSEST = 400
 _PATCHES = 700
 _RADIUS = 4
 _REACH = torch.linspace(-3, 3, 25)
@@ -35,13 +38,27 @@ class Field:
         return F.grid_sample(self.offsets, grid[None, None], "bilinear", "border", True)[0, :, 0].T
 
 
-def estimate_field(target: Array, guide: Array, motion: Tensor) -> Field | None:
-    """Return the offsets that remain after `motion`, or None if they do not improve the match."""
-    levels = Level(target, 1), Level(guide, 1)
-    grid = Grid.over(levels[0], _PATCHES, PATCH)
-    expected = offsets(motion[None], grid.points)
-    surfaces = correlate(*levels, grid.corners, expected[:, 0], _RADIUS)
-    own = surfaces.at(expected + _CANDIDATES)
+def estimate_fields(target: Array, guide: Array, motion: Tensor) -> list[Field]:
+    """Return the offsets that remain after `motion`, coarse to fine, where they match better."""
+    factor = 2 ** max(1, round(math.log2(max(target.shape[:2]) / _COARSEST)))
+    fields: list[Field] = []
+    while factor:
+        levels = Level(target, factor), Level(guide, factor)
+        if min(levels[0].shape) >= 2 * PATCH and (field := _estimate(levels, motion, fields)):
+            fields.append(field)
+        factor //= 4 if factor >= 8 else 2
+    return fields
+
+
+def total_offsets(points: Tensor, motion: Tensor, fields: Sequence[Field]) -> Tensor:
+    """Return the offsets (N, 2) at `points` (N, 2), which count from the image's centre."""
+    return sum((field.at(points) for field in fields), offsets(motion[None], points)[:, 0])
+
+
+def _estimate(levels: tuple[Level, Level], motion: Tensor, fields: list[Field]) -> Field | None:
+    grid, steps = Grid.over(levels[0], _PATCHES, PATCH), _CANDIDATES * levels[0].factor
+    expected = total_offsets(grid.points, motion, fields)
+    own = correlate(*levels, grid.corners, expected, _RADIUS).at(expected[:, None] + steps)
     pooled = _with_neighbours(own.view(*grid.shape, -1))
     total = _with_neighbours(torch.ones(*grid.shape, 1))
     cost = _STIFFNESS * _CANDIDATES.norm(dim=1)
@@ -50,7 +67,7 @@ def estimate_field(target: Array, guide: Array, motion: Tensor) -> Field | None:
     predicted = ((pooled - own) / (total - 1) - cost).argmax(1, keepdim=True)
     if own.gather(1, predicted).mean() < _WORTH_GAIN * own[:, len(_CANDIDATES) // 2].mean():
         return None
-    chosen = _CANDIDATES[(pooled / total - cost).argmax(1)]
+    chosen = steps[(pooled / total - cost).argmax(1)]
     return Field(chosen.T.reshape(1, 2, *grid.shape), grid.points[0], grid.points[-1])
 
 

@@ -28,26 +28,10 @@ class Level:
 
     def windows(self, corners: Tensor, side: int) -> Tensor:
         """Return (N, side, side) at integer `corners` (N, 2) as x and y, repeating the border."""
-        reach = side * self.pool
-        if len(corners) * side**2 > self.shape[0] * self.shape[1] / 2 or side > min(self.shape):
-            whole = self._shrink(self.samples[None])[0]
-            x, y = (corners[..., None] + torch.arange(side)).unbind(1)
-            return whole[y.clamp(0, len(whole) - 1)][
-                torch.arange(len(x))[:, None], :, x.clamp(0, whole.shape[1] - 1)
-            ].mT
-        x, y = (corners[..., None] * self.pool + torch.arange(reach)).numpy().swapaxes(0, 1)
-        inside = (corners >= 0) & (corners + side <= torch.tensor(self.shape[::-1]))
-        parts = [
-            self.samples[rows[0] : rows[0] + reach, columns[0] : columns[0] + reach]
-            if whole_window
-            else self.samples[
-                np.ix_(
-                    rows.clip(0, len(self.samples) - 1), columns.clip(0, self.samples.shape[1] - 1)
-                )
-            ]
-            for columns, rows, whole_window in zip(x, y, inside.all(1).tolist(), strict=True)
-        ]
-        return self._shrink(np.stack(parts))
+        if len(corners) * side**2 < self.shape[0] * self.shape[1] / 2:
+            return self._shrink(_cut(self.samples, corners.numpy() * self.pool, side * self.pool))
+        whole = self._shrink(self.samples[None])[0].numpy()
+        return torch.from_numpy(_cut(whole, corners.numpy(), side))
 
     def _shrink(self, windows: Array) -> Tensor:
         grey = windows[..., 0].astype(np.float32)
@@ -59,6 +43,20 @@ class Level:
             planes = planes[:, 0:rows:2, :columns] + planes[:, 1:rows:2, :columns]
             planes = planes[..., 0::2] + planes[..., 1::2]
         return planes
+
+
+def _cut(image: Array, corners: Array, side: int) -> Array:
+    windows = np.empty((len(corners), side, side, *image.shape[2:]), image.dtype)
+    for window, (x, y) in zip(windows, corners.tolist(), strict=True):
+        if 0 <= y <= image.shape[0] - side and 0 <= x <= image.shape[1] - side:
+            window[:] = image[y : y + side, x : x + side]
+        else:
+            rows = np.arange(y, y + side).clip(0, len(image) - 1)
+            band = image[
+                rows[0] : rows[-1] + 1, min(max(0, x), image.shape[1] - 1) : max(1, x + side)
+            ]
+            window[:] = band.take(np.arange(side) + min(0, x), 1, mode="clip")[rows - rows[0]]
+    return windows
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ def offsets(motions: Tensor, points: Tensor) -> Tensor:
     return motions[:, :2] + points[:, None] * motions[:, 2:3] + turned[:, None] * motions[:, 3:]
 
 
-def estimate_motion(target: Array, guide: Array) -> Estimate:
+def estimate_motion(target: Array, guide: Array, finest: int) -> Estimate:
+    """Match at ever smaller factors of shrinking, down to `finest`."""
     factor = 2 ** max(0, math.ceil(math.log2(max(target.shape[:2]) / _COARSEST)))
     while min(target.shape[:2]) // factor < 2 * PATCH:
         factor //= 2
@@ -62,7 +63,7 @@ def estimate_motion(target: Array, guide: Array) -> Estimate:
                 surfaces = correlate(*levels, grid.corners, still, _RADIUS)
             gain = evidence - float(surfaces.at(still[:, None]).mean()) / chance
             best = Estimate(motion, max(evidence, best.evidence), gain)
-        if factor == 1:
+        if factor <= finest:
             return best
         factor //= 4 if factor >= 8 else 2
 

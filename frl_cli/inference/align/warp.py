@@ -1,6 +1,7 @@
 """Resampling the guide."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -8,14 +9,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from frl_cli.imaging.arrays import Array
-from frl_cli.inference.align.local import Field
-from frl_cli.inference.align.motion import offsets
+from frl_cli.inference.align.local import Field, total_offsets
 
 _SIDE = 512
 _KNOTS = 33
 
 
-def warp(guide: Array, motion: Tensor, field: Field | None = None) -> Array:
+def warp(guide: Array, motion: Tensor, fields: Sequence[Field]) -> Array:
     """Sample an 8-bit (H, W, C) at each pixel plus its offset, block by block."""
     rows, columns = guide.shape[:2]
     size = torch.tensor([columns, rows])
@@ -24,9 +24,7 @@ def warp(guide: Array, motion: Tensor, field: Field | None = None) -> Array:
         block = warped[top : top + _SIDE, left : left + _SIDE]
         y, x = (torch.linspace(0.5, side - 0.5, _KNOTS) for side in block.shape[:2])
         points = torch.cartesian_prod(y + top, x + left).flip(1) - size / 2
-        sources = points + size / 2 + offsets(motion[None], points)[:, 0]
-        if field is not None:
-            sources += field.at(points)
+        sources = points + size / 2 + total_offsets(points, motion, fields)
         low = (sources.amin(0).long() - 3).clamp(min=0).minimum(size - 1)
         high = (sources.amax(0).long() + 4).minimum(size).maximum(low + 1)
         knots = ((sources - low) / (high - low) * 2 - 1).T.reshape(1, 2, _KNOTS, _KNOTS)
