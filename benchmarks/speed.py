@@ -140,9 +140,8 @@ def time_formats(fast):
 def main(folder):
     fast, pairs = Denoiser("flash", device="cpu"), Path(folder).resolve()
     yardstick = seconds(peers.yardstick(), repeats=7)
-    print(
-        f"yardstick: {yardstick:.3f} s/MP on {fast.engine.threads} threads; frl in {fast.engine.dtype}"
-    )
+    engine = fast.engine
+    print(f"yardstick: {yardstick:.3f} s/MP on {engine.threads} threads; frl in {engine.dtype}")
     time_arrays(fast, yardstick)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from frl_cli.imaging.arrays import Array, cast, full_scale, thin
 
 _BLOCK = 4
+_FEWEST_MARKERS = 16
+_WIDEST_RANGE = 10
+"""The range is cut at this many times the median, lest the noise of most pixels vanish in it."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,19 @@ def find_holes(pixels: Array, metric: bool) -> NDArray[np.bool_] | None:
     return holes if holes is not None and holes.any() else None
 
 
+def find_markers(depth: Array, holes: Array | None) -> Array:
+    """Return where depth repeats an extreme far off all other values, as -1 or a sky at 1e10."""
+    known = depth if holes is None else np.where(holes, 0, depth)
+    marked = np.zeros(depth.shape, bool)
+    for pick in (np.max, np.min):
+        extreme = pick(known)
+        at = known == extreme
+        repeated = extreme != 0 and _FEWEST_MARKERS <= np.count_nonzero(at) < at.size
+        if repeated and float(pick(known[~at])) / float(extreme) < 0.25:
+            marked |= at
+    return marked
+
+
 def keep_valid(depth: Array, before: Array) -> Array:
     """Cast denoised depth to the type of `before`, such that no value turns into a hole."""
     result = cast(depth, before.dtype)
@@ -46,6 +62,8 @@ def photo_scale(pixels: Array) -> Scale:
     if 0.4 <= high / white <= 1.3:
         return Scale(0.0, white, bool(sample.min() >= 0 and sample.max() <= white))
     peak = float(np.percentile(sample.astype(np.float64), 99.9))
+    if peak > white:
+        peak = min(peak, _WIDEST_RANGE * float(np.median(sample[sample > 0])))
     return Scale(0.0, peak if peak > 0 else white, bool(sample.min() >= 0))
 
 
@@ -53,6 +71,8 @@ def depth_scale(pixels: Array) -> Scale:
     """Use the range of the scene. It follows the unit, and a few far readings do not stretch it."""
     low, near, middle, far, high = np.percentile(_block_means(pixels), [0.1, 5, 50, 95, 99.9])
     low, high = max(low, near - 2 * (far - near)), min(high, far + 2 * (far - near))
+    if low > 0:
+        high = min(high, _WIDEST_RANGE * middle)
     # A bare wall has no range but its noise, which must not be taken for a scene.
     span = max(high - low, 0.1 * abs(middle)) or 1.0
     return Scale(float(low + high - span) / 2, float(span))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from frl_cli.imaging.arrays import Array
-from frl_cli.imaging.values import Scale, depth_scale, find_holes, photo_scale
+from frl_cli.imaging.values import Scale, depth_scale, find_holes, find_markers, photo_scale
 from frl_cli.inference.holes import fill_holes, remove_spikes
 
 
@@ -13,8 +13,9 @@ def condition(
 ) -> tuple[Array, Array | None, Scale]:
     """Return the filled (H, W, C), its holes (H, W, 1) if it has any, and its scale."""
     holes = find_holes(bands, metric)
-    if missing is not None and missing.any():
-        holes = missing if holes is None else holes | missing
+    for more in (missing, find_markers(bands, holes) if metric else None):
+        if more is not None and more.any():
+            holes = more if holes is None else holes | more
     if holes is None and not metric:
         return bands, None, photo_scale(bands)
     planes = torch.from_numpy(bands.astype(np.float32)).permute(2, 0, 1)[None]

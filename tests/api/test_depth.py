@@ -31,7 +31,15 @@ def test_the_result_does_not_depend_on_the_unit(depth, unit, sigma):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "hole"), [(np.uint16, 65535), (np.float32, np.nan), (np.float32, np.inf)]
+    ("dtype", "hole"),
+    [
+        (np.uint16, 65535),
+        (np.float32, np.nan),
+        (np.float32, np.inf),
+        (np.float32, 1e10),
+        (np.float32, -3.4e38),
+        (np.int16, -1),
+    ],
 )
 def test_holes_stay_and_pull_on_no_neighbour(depth, dtype, hole):
     clean, target, guide = depth_pair()
@@ -71,6 +79,18 @@ def test_sensor_noise_falls_and_steps_stay(depth, sigma):
             1e-4, (abs(target - clean) > 0.04 * clean).mean()
         )
     assert np.median(left) < 0.45
+
+
+def test_a_far_background_does_not_blur_the_foreground(depth):
+    clean, target, guide = depth_pair()
+    target = target.astype(np.float32)
+    target[:60] = noisy(np.full((60, 256), 2e6), 2e4)
+    assert rms((depth(target, guide) - clean)[64:]) < 8
+
+
+def test_noise_free_depth_stays(depth):
+    clean, _, guide = depth_pair()
+    assert np.percentile(abs(depth(clean, guide) - clean), 99) < 1.5
 
 
 def test_outliers_are_removed(depth):

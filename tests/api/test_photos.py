@@ -74,6 +74,13 @@ def test_floats_are_not_clipped(flash):
     assert result[63:67, 63:67].mean() == pytest.approx(-0.5, abs=0.03)
 
 
+def test_a_sun_does_not_blur_the_rest(flash):
+    clean, target, guide = photo_pair()
+    target = target / 255
+    target[:30, :30] = 5e4
+    assert psnr(flash(target, guide)[40:], clean[40:]) > 32
+
+
 def test_sigma_is_out_of_255_of_the_types_scale(flash):
     _, target, guide = photo_pair()
     deep = flash(target.astype(np.uint16) * 257, guide, sigma=20)
