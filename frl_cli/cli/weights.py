@@ -75,14 +75,14 @@ def verify(task: OnlyTask = None, model: OnlyModel = None) -> None:
 
 
 @app.command()
-def path(task: shared.TaskOption, model: shared.ModelOption = ModelName.FAST.value) -> None:
-    """Print the path of a checkpoint, downloading it if need be.
+def path(task: OnlyTask = None, model: shared.ModelOption = ModelName.FAST.value) -> None:
+    """Print the path of each task's checkpoint, downloading it if need be.
 
     \b
     Example:
       frl weights path --task flash
     """
-    emit(plain(str(shared.find_weights(task, model, None))))
+    pull(task, model)
 
 
 def _entries(task: TaskName | None, model: str | None) -> list["Entry"]:

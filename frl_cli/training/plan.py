@@ -39,6 +39,12 @@ class Plan:
     def state_path(self) -> Path:
         return self.output.with_name(self.output.name + ".state")
 
+    @property
+    def scene_count(self) -> int:
+        """How many scenes to generate. A short run would not see many, so it starts sooner."""
+        usual = min((self.steps or math.inf) / 10, (self.minutes or math.inf) * 70)
+        return self.scenes or int(min(max(usual, 20), 1500 if self.task.metric else 100))
+
     def progress(self, step: int, seconds: float) -> float:
         """Return the share of the run that is done, by whichever bound comes first."""
         return max(step / (self.steps or math.inf), seconds / 60 / (self.minutes or math.inf))

@@ -58,8 +58,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
     optimisers.restore(state.extra)
     wanted = (plan.crop or task.crop) - network.margin
     crop = -(-wanted // network.multiple) * network.multiple + network.margin
-    scenes = plan.scenes or (1500 if task.metric else 100)
-    stream = Stream(task, pairs, plan.emphasis, crop, scenes, team.device)
+    stream = Stream(task, pairs, plan.emphasis, crop, plan.scene_count, team.device)
     validation = Validation(task, held_out if leads else [], plan.compute)
 
     step, seconds = state.training["steps"], state.training["seconds"]
