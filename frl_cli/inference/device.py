@@ -40,8 +40,12 @@ def pick_dtype(precision: str, device: torch.device, training: bool = False) -> 
         if not training:
             return torch.float16
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float32
-    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if has_native_bfloat16(device) else torch.float32
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Tell whether `device` is a CPU that computes in bfloat16 and does not just emulate it."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager

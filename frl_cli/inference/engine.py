@@ -13,7 +13,8 @@ from frl_cli.allocator import keep_freed_memory
 from frl_cli.errors import DeviceError, ImageError
 from frl_cli.imaging.arrays import Array
 from frl_cli.imaging.values import Scale
-from frl_cli.inference.device import pick_device, pick_dtype, use_threads
+from frl_cli.inference.device import has_native_bfloat16, pick_device, pick_dtype, use_threads
+from frl_cli.inference.fused import fuse
 from frl_cli.inference.tiles import Tile, plan_tiles, read_window
 from frl_cli.networks.model import Model
 from frl_cli.networks.profile import Profile
@@ -45,6 +46,8 @@ class Engine:
         self.threads = compute.threads or torch.get_num_threads()
         self.channels, self.tile = model.task.channels, compute.tile
         self.network = copy.deepcopy(model.network).to(self.device).eval()
+        if has_native_bfloat16(self.device):
+            fuse(self.network)
 
     def run(self, job: Job, store: Store) -> None:
         """Pass each finished part of the image, as float32 in the target's unit, to `store`."""

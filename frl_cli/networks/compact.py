@@ -89,7 +89,9 @@ class CompactNet(nn.Module):
                 residual.addcmul_(self.step_gain(x), stepless)
             else:
                 residual.addcmul_(self.gain(x), torch.cat([led[:, :TERMS]] * self.channels, dim=1))
-        return target + self.reconstruction(residual.mul_(level.to(dtype)))
+        # An outer product, because torch broadcasts bfloat16 across channels slowly.
+        levels = level.to(dtype)[:, 0, :, :, None] @ residual.new_ones(1, residual.shape[1])
+        return target + self.reconstruction(residual.mul_(levels.permute(0, 3, 1, 2)))
 
     def _head(self, inputs: list[Tensor], condition: Tensor) -> Tensor:
         """Mix `inputs`, and empty that list so that the body can reuse their memory."""

@@ -74,7 +74,10 @@ def polyphase(kernel: Tensor) -> Tensor:
 
 def overlap_add(coefficients: Tensor, taps: Tensor) -> Tensor:
     """Apply a kernel in the form that `polyphase` returns."""
-    return F.pixel_shuffle(F.conv2d(coefficients, taps, padding=1), STRIDE)
+    phases = F.conv2d(coefficients, taps, padding=1).permute(0, 2, 3, 1)
+    batch, rows, columns = phases.shape[:3]
+    pixels = phases.reshape(batch, rows, columns, -1, STRIDE, STRIDE).permute(0, 3, 1, 4, 2, 5)
+    return pixels.reshape(batch, -1, STRIDE * rows, STRIDE * columns)  # Faster than pixel_shuffle.
 
 
 def _overlap_groups(channels: int) -> Tensor:

@@ -51,14 +51,14 @@ def photo_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
 
 
 def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
-    """Return `dice.count` crops: half with white noise, half with a sensor's.
+    """Return `dice.count` crops: 70% with white noise, the rest with a sensor's.
 
     Real depth maps have faults of their own, which a network would learn to keep. So the faint
     noise of real sensors goes on generated scenes only.
     """
     tenth = dice.count // 10
-    measured, drawn = dice.of(4 * tenth), dice.of(tenth)
-    sensed = dice.of(dice.count - 5 * tenth)
+    measured, drawn = dice.of(6 * tenth), dice.of(tenth)
+    sensed = dice.of(dice.count - 7 * tenth)
     return join(
         _white(*_depths(real, measured, side), measured, lowest=4),
         _white(*_depths(generated, drawn, side), drawn),
