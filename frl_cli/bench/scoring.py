@@ -16,7 +16,6 @@ from frl_cli.imaging.pairs import Pair
 from frl_cli.imaging.quality import psnr, ssim
 from frl_cli.options import Settings
 from frl_cli.synthetic.corrupt import corrupt
-from frl_cli.tasks import NoiseKind
 
 NOISY = "noisy input"
 _EXAMPLES, _EXAMPLE_SIDE = 8, 384
@@ -105,7 +104,7 @@ def noisy_input(pair: Pair, sigma: float | None, protocol: Protocol) -> Array:
         assert pair.noisy is not None
         return pair.noisy
     seed = zlib.crc32(f"{protocol.seed} {sigma:g} {pair.name}".encode(errors="surrogateescape"))
-    noisy = corrupt(pair.target, NoiseKind(protocol.noise), sigma, seed)
+    noisy = corrupt(pair.target, protocol.noise, sigma, seed, faults=True)
     return cast(np.nan_to_num(noisy) * 255, np.uint8) if protocol.clip else noisy
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from frl_cli.bench.catalogue import OFFICIAL
 from frl_cli.weights.download import Remote
-from tests.helpers import as_bytes, scene, write_pairs, write_png
+from tests.helpers import as_bytes, depth_pair, scene, write_pairs, write_png
 
 BENCH = "bench --dataset pairs --task flash"
 
@@ -148,3 +148,12 @@ def test_the_report_is_self_contained_and_names_stay_text(frl):
     assert "<script" not in page
     assert page.count('src="') == page.count('src="data:image/png') == 4
     assert (page.count("<polyline"), page.count('type="range"')) == (3, 2)
+
+
+def test_sensor_noise_with_holes_is_scored_on_the_valid_pixels(frl):
+    for seed in range(4):
+        clean, _, guide = depth_pair(seed)
+        write_png(Path(f"pairs/{seed}_target.png"), np.rint(clean).astype(np.uint16))
+        write_png(Path(f"pairs/{seed}_guide.png"), guide)
+    rows = figures(frl("bench --dataset pairs --task depth --noise sensor --sigma 3 --json"))
+    assert 30 < rows[-1][2] < rows[0][2] - 3
