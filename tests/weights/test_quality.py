@@ -7,9 +7,9 @@ import pytest
 from frl_cli.weights.manifest import shipped_entries
 
 FLOORS = {
-    ("rgbnir", "fast"): (32.6, 30.0),
-    ("flash", "fast"): (33.7, 31.1),
-    ("depth", "fast"): (41.9, 38.6),
+    ("rgbnir", "fast"): (33.3, 30.8),
+    ("flash", "fast"): (34.4, 31.85),
+    ("depth", "fast"): (41.95, 38.9),
 }
 
 
@@ -33,4 +33,4 @@ def test_white_noise(frl, data, task, model):
 def test_real_camera_noise(frl, data, task):
     rows = results(frl, "--dataset", data / "camera-noise", "--task", task)
     assert rows[-1]["psnr"] == pytest.approx(35.88, abs=0.01)
-    assert rows[0]["psnr"] >= 37.5
+    assert rows[0]["psnr"] >= 38.0
