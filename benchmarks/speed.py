@@ -45,6 +45,16 @@ def seconds(function, *arguments, repeats=3):
     return statistics.median(times)
 
 
+def beside(yardstick, megapixels, function, *arguments, repeats=3):
+    """Return the median seconds and speed ratio. Load drifts, so yardstick runs flank each call."""
+    marks, times = [seconds(yardstick, repeats=1)], []
+    for _ in range(repeats):
+        times.append(seconds(function, *arguments, repeats=1))
+        marks.append(seconds(yardstick, repeats=1))
+    ratios = [megapixels * (marks[i] + marks[i + 1]) / 2 / took for i, took in enumerate(times)]
+    return statistics.median(times), statistics.median(ratios)
+
+
 def shell(command):
     subprocess.run(command, shell=True, check=True)
 
@@ -92,8 +102,9 @@ def time_arrays(fast, yardstick):
     }
     for name, (model, *pair) in cases.items():
         size = pair[0].size / 3e6
-        speed = seconds(model, *pair, repeats=1 if size > 100 else 3) / size
-        ratios = f"{yardstick / speed:.2f}× the yardstick, {paper / speed:.0f}× paper"
+        took, ratio = beside(yardstick, size, model, *pair, repeats=1 if size > 100 else 3)
+        speed = took / size
+        ratios = f"{ratio:.2f}× the yardstick, {paper / speed:.0f}× paper"
         print(f"arrays, {name}: {speed:.3f} s/MP, {ratios}")
 
 
@@ -101,10 +112,8 @@ def time_commands(yardstick):
     command = f"{FRL} --task flash --guide g.png"
     write_pair(photo_pair(3000, 4000))
     for name, words in (("file", "a.png"), ("pipe", "- < a.png > b.png")):
-        took = seconds(shell, f"{command} {words}", repeats=5)
-        print(
-            f"command, 12 MP PNG, {name}: {took:.2f} s, {12 * yardstick / took:.2f}× the yardstick"
-        )
+        took, ratio = beside(yardstick, 12, shell, f"{command} {words}")
+        print(f"command, 12 MP PNG, {name}: {took:.2f} s, {ratio:.2f}× the yardstick")
 
     write_pair([image[400:640, 400:720] for image in photo_pair(1000, 1000)])
     ours, bare = (
@@ -120,8 +129,8 @@ def time_commands(yardstick):
     frames = [depth_pair(seed) for seed in range(20)]
     for index in range(FRAMES):
         write_pair(frames[index % len(frames)], f"depth/{index}.png", f"rgb/{index}.jpg")
-    took = seconds(shell, f"{FRL} --task depth depth --guide rgb", repeats=1)
-    ratio = FRAMES * 0.3072 * yardstick / took
+    command = f"{FRL} --task depth depth --guide rgb"
+    took, ratio = beside(yardstick, FRAMES * 0.3072, shell, command, repeats=1)
     print(
         f"folder, {FRAMES} depth frames: {FRAMES / took:.1f} a second, {ratio:.2f}× the yardstick"
     )
@@ -139,9 +148,10 @@ def time_formats(fast):
 
 def main(folder):
     fast, pairs = Denoiser("flash", device="cpu"), Path(folder).resolve()
-    yardstick = seconds(peers.yardstick(), repeats=7)
+    yardstick = peers.yardstick()
+    speed = seconds(yardstick, repeats=5)
     engine = fast.engine
-    print(f"yardstick: {yardstick:.3f} s/MP on {engine.threads} threads; frl in {engine.dtype}")
+    print(f"yardstick: {speed:.3f} s/MP on {engine.threads} threads; frl in {engine.dtype}")
     time_arrays(fast, yardstick)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
