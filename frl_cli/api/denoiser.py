@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from frl_cli.errors import ImageError
-from frl_cli.imaging.arrays import Array, cast, full_scale, is_grey
+from frl_cli.imaging.arrays import Array, Box, cast, full_scale, is_grey
 from frl_cli.imaging.guide import prepare_guide
 from frl_cli.imaging.values import Scale, keep_valid
 from frl_cli.inference.align import Alignment, align_guide
 from frl_cli.inference.condition import condition
 from frl_cli.inference.device import use_threads
-from frl_cli.inference.engine import Box, Engine, Job
+from frl_cli.inference.engine import Engine, Job
 from frl_cli.inference.measure import measure_noise
 from frl_cli.networks.model import Model
 from frl_cli.networks.profile import Profile

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+Box = tuple[slice, slice]
 
 
 def full_scale(dtype: DTypeLike) -> float:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from frl_cli.imaging.arrays import Array, thin
+from frl_cli.imaging.arrays import Array, Box, thin
 from frl_cli.imaging.display import Display
 from frl_cli.imaging.guide import Guide
 
-Box = tuple[slice, slice]
 _WIDTH, _GAP, _LINE = 512, 8, 30
 _CROP = 63
 _ZOOMED = (_WIDTH - _GAP) // 2

@@ -5,9 +5,11 @@ tifffile cannot write the EXIF and GPS directories, and Pillow changes the types
 
 import struct
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 ORIENTATION, XMP, ICC, NO_DATA = 274, 700, 34675, 42113
+EXIF_PREFIX = b"Exif\0\0"
+"""What JPEG puts before an EXIF block, and some writers of other formats do too."""
 _POINTERS = {34665: (40965,), 34853: (), 40965: ()}
 """The EXIF, GPS and interoperability directories, and those that each may point to."""
 _TYPE_SIZES = dict(enumerate([1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4], 1)) | {16: 8, 17: 8, 18: 8}
@@ -25,7 +27,7 @@ Directory = dict[int, "Value | Directory"]
 
 @dataclass(frozen=True)
 class Layout:
-    order: str = "<"
+    order: Literal["<", ">"] = "<"
     big: bool = False
 
     @classmethod

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from frl_cli.allocator import keep_freed_memory
 from frl_cli.errors import DeviceError, ImageError
-from frl_cli.imaging.arrays import Array
+from frl_cli.imaging.arrays import Array, Box
 from frl_cli.imaging.values import Scale
 from frl_cli.inference.device import has_native_bfloat16, pick_device, pick_dtype, use_threads
 from frl_cli.inference.fused import fuse
@@ -20,7 +20,6 @@ from frl_cli.networks.model import Model
 from frl_cli.networks.profile import Profile
 from frl_cli.options import MIN_TILE, Compute
 
-Box = tuple[slice, slice]
 Store = Callable[[Box, Array], None]
 _MOST_LANES = 4
 _LARGE_IMAGE = 26e6

@@ -6,9 +6,8 @@ import numpy as np
 from PIL import Image
 
 from frl_cli.imaging.arrays import is_grey
+from frl_cli.imaging.ifd import EXIF_PREFIX
 from frl_cli.imaging.picture import Metadata, Picture
-
-_EXIF_PREFIX = b"Exif\0\0"
 
 
 def picture_from(image: Image.Image, native: bytes | None = None) -> Picture:
@@ -22,12 +21,12 @@ def picture_from(image: Image.Image, native: bytes | None = None) -> Picture:
 
 
 def metadata_from(info: dict[Any, Any], native: bytes | None = None) -> Metadata:
-    exif = (info.get("exif") or b"").removeprefix(_EXIF_PREFIX)
+    exif = (info.get("exif") or b"").removeprefix(EXIF_PREFIX)
     return Metadata(info.get("icc_profile") or None, exif or None, info.get("xmp") or None, native)
 
 
 def save_options(metadata: Metadata) -> dict[str, Any]:
-    exif = metadata.exif and _EXIF_PREFIX + metadata.exif
+    exif = metadata.exif and EXIF_PREFIX + metadata.exif
     options = {"icc_profile": metadata.icc, "exif": exif, "xmp": metadata.xmp}
     return {name: value for name, value in options.items() if value}
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 import imagecodecs
 
 from frl_cli.errors import ImageError
+from frl_cli.imaging.ifd import EXIF_PREFIX
 from frl_cli.imaging.picture import Metadata, Picture, check_frames, check_size
 
 _AFTER_HEADER = 33
@@ -71,7 +72,7 @@ def _chunk(kind: bytes, body: bytes) -> bytes:
 def _interpret(kind: bytes, body: bytes) -> dict[str, bytes]:
     rest = body.partition(b"\0")[2]
     if kind == b"eXIf":
-        return {"exif": body.removeprefix(b"Exif\0\0")}
+        return {"exif": body.removeprefix(EXIF_PREFIX)}
     if kind == b"iCCP":
         return {"icc": _inflate(rest[1:])}
     if kind == b"iTXt" and body.startswith(_XMP_KEY):
@@ -79,7 +80,7 @@ def _interpret(kind: bytes, body: bytes) -> dict[str, bytes]:
         return {"xmp": _inflate(text) if rest[0] else text}
     if kind in (b"zTXt", b"tEXt") and body.startswith(_RAW_EXIF_KEYS):  # As ImageMagick writes it.
         text = _inflate(rest[1:]) if kind == b"zTXt" else rest
-        return {"exif": bytes.fromhex(text.split(None, 2)[2].decode()).removeprefix(b"Exif\0\0")}
+        return {"exif": bytes.fromhex(text.split(None, 2)[2].decode()).removeprefix(EXIF_PREFIX)}
     return {}
 
 

@@ -125,7 +125,7 @@ def encode(picture: Picture) -> bytes:
     tifffile.imwrite(
         file,
         np.moveaxis(pixels, 2, 0) if planar else pixels,
-        byteorder="<" if ifd.Layout.of(metadata.exif or b"II").order == "<" else ">",
+        byteorder=ifd.Layout.of(metadata.exif or b"II").order,
         photometric=photometric,
         planarconfig="separate" if planar else "contig" if pixels.ndim == 3 else None,
         extrasamples=extras or None,
