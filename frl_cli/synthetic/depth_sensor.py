@@ -32,6 +32,23 @@ def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     return torch.where(dice.chance(0.6), (noisy / unit).round() * unit, noisy)
 
 
+def add_swell(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Add the long waves that wide matching windows and upsampled sparse readings leave."""
+    size = size_of(clean)
+    swell = sum(
+        (dice.field(size, cell, mode="bicubic") * dice.uniform(0.2, 1) for cell in (4, 7, 13)),
+        torch.zeros_like(clean),
+    )
+    return clean + sigma * swell / rms(swell) * (0.5 + clean) ** dice.uniform(0, 2)
+
+
+def add_weak_returns(noisy: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Add patches of far stronger grain, as dark or slanted surfaces give a time-of-flight sensor."""
+    size = size_of(noisy)
+    weakness = torch.sigmoid((dice.field(size, 64) - 0.9) * dice.log_uniform(3, 30))
+    return noisy + weakness * sigma * dice.log_uniform(2, 14) * dice.normal(1, *size)
+
+
 def add_outliers(noisy: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     """Throw single pixels 5 to 40 σ off."""
     size = size_of(noisy)

@@ -41,7 +41,9 @@ class Dice:
         chosen = self.chance(probability).flatten().nonzero()[:, 0]
         return chosen, self.of(len(chosen))
 
-    def field(self, size: tuple[int, int], cell: int, channels: int = 1) -> Tensor:
+    def field(
+        self, size: tuple[int, int], cell: int, channels: int = 1, mode: str = "bilinear"
+    ) -> Tensor:
         """Return smooth noise (B, channels, *size) of about unit RMS that varies over `cell` px."""
         coarse = self.normal(channels, size[0] // cell + 2, size[1] // cell + 2)
-        return F.interpolate(coarse, size, mode="bilinear", align_corners=True) * 1.5
+        return F.interpolate(coarse, size, mode=mode, align_corners=True) * 1.5

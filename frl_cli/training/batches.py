@@ -10,11 +10,20 @@ from torch.nn import functional as F
 from frl_cli.inference.holes import fill_holes
 from frl_cli.networks.profile import Profile, fit_curve, measure_spectrum
 from frl_cli.synthetic.camera import add_hot_pixels, camera_noise
-from frl_cli.synthetic.depth_sensor import add_outliers, draw_valid, sensor_noise
+from frl_cli.synthetic.depth_sensor import (
+    add_outliers,
+    add_swell,
+    add_weak_returns,
+    draw_valid,
+    sensor_noise,
+)
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import blur, displace, size_of
 from frl_cli.synthetic.guides import spoil
 from frl_cli.training.pool import Pool
+
+_UPRIGHT = 0.85
+"""Depth cameras mostly stand level, and walls and floors then look different."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +101,7 @@ def _photos(real: Pool, generated: Pool, dice: Dice, side: int) -> tuple[Tensor,
 
 
 def _depths(pool: Pool, dice: Dice, side: int) -> tuple[Tensor, Tensor]:
-    clean, guide = pool.crop(dice, side)
+    clean, guide = pool.crop(dice, side, _UPRIGHT)
     chosen, few = dice.some(0.3)
     gain = few.log_uniform(0.6, 1.3)
     clean[chosen] = clean[chosen] * gain + (1 - gain) * few.uniform(0, 1)
@@ -150,8 +159,14 @@ def _sensor(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
     chosen, few = dice.some(0.25)
     clean[chosen] = blur(clean[chosen], few.uniform(0.3, 1.5))
     sigma = dice.log_uniform(3e-4, 0.025)
-    noisy = sensor_noise(clean, sigma, dice)
+    seen, fine = clean.clone(), sigma.clone()
+    chosen, few = dice.some(0.35)
+    seen[chosen] = add_swell(clean[chosen], sigma[chosen].clamp(max=0.008), few)
+    fine[chosen] *= few.log_uniform(0.15, 1.5)
+    noisy = sensor_noise(seen, fine, dice)
     profile = _describe(clean, noisy, clipped=False)
+    chosen, few = dice.some(0.12)
+    noisy[chosen] = add_weak_returns(noisy[chosen], fine[chosen].clamp(max=0.005), few)
     chosen, few = dice.some(0.25)
     noisy[chosen] = add_outliers(noisy[chosen], sigma[chosen], few)
     valid = draw_valid(clean, dice) | dice.chance(0.4)

@@ -10,6 +10,9 @@ from torch import Tensor
 
 from frl_cli.synthetic.dice import Dice
 
+_OVERHANG = 0.25
+"""Crops are drawn this share of their side beyond a border and pushed back, or few would see it."""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -31,18 +34,24 @@ class Pool:
             for arrays in zip(*(sample.layers for sample in samples), strict=True)
         ]
 
-    def crop(self, dice: Dice, side: int) -> list[Tensor]:
-        """Return flipped, turned crops (B, C, side, side) of each layer; bytes become [0, 1]."""
+    def crop(self, dice: Dice, side: int, upright: float = 0.0) -> list[Tensor]:
+        """Return flipped, turned crops (B, C, side, side) of each layer; bytes become [0, 1].
+
+        A share `upright` of them is at most mirrored left to right.
+        """
         images = torch.multinomial(self.weights, dice.count, True, generator=dice.generator)
         images = images.view(-1, 1, 1, 1)
         steps = torch.arange(side, device=dice.device)
-        y, x = (
-            (dice.uniform(0, 1) * (extent[images] - side + 1)).long()
-            + torch.where(dice.chance(0.5), steps, side - 1 - steps)
-            for extent in (self.rows, self.columns)
-        )
+        level, beyond = dice.chance(upright), _OVERHANG * side
+
+        def places(extent: Tensor, forwards: Tensor) -> Tensor:
+            last = extent[images] - side
+            first = (dice.uniform(0, 1) * (last + 1 + 2 * beyond) - beyond).long()
+            return first.clamp(min=0).minimum(last) + torch.where(forwards, steps, steps.flip(0))
+
+        y, x = places(self.rows, level | dice.chance(0.5)), places(self.columns, dice.chance(0.5))
         index = self.starts[images] + y.mT * self.columns[images] + x
-        index = torch.where(dice.chance(0.5), index, index.mT).flatten()
+        index = torch.where(level | dice.chance(0.5), index, index.mT).flatten()
         crops = [
             buffer.index_select(0, index).view(dice.count, side, side, -1)
             for buffer in self.buffers
