@@ -33,7 +33,9 @@ def measure_noise(
     values, levels = patches.mean((1, 2, 3))[None], reading.mean[None, :, 0]
     fitted = _weighted_median(levels[0], weights[:, 0])
     for _ in range(4):
-        agreement = 1 / (1 + ((levels - fitted) / 0.3) ** 2)
+        # Texture only ever adds to a reading, so in a photo the low ones keep their weight.
+        excess = (levels - fitted).clamp(min=0) if channels > 1 else levels - fitted
+        agreement = 1 / (1 + (excess / 0.3) ** 2)
         curve = fit_curve(values, levels, weights[:, 0] * agreement, 2e-3)
         spectrum = (reading.mean * weights * agreement.T).sum(0)[None, 1:] / (agreement @ weights)[
             :, 1:
