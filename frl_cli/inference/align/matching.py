@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -30,8 +31,9 @@ class Level:
         """Return (N, side, side) at integer `corners` (N, 2) as x and y, repeating the border."""
         if len(corners) * side**2 < self.shape[0] * self.shape[1] / 2:
             return self._shrink(_cut(self.samples, corners.numpy() * self.pool, side * self.pool))
-        whole = self._shrink(self.samples[None])[0].numpy()
-        return torch.from_numpy(_cut(whole, corners.numpy(), side))
+        whole = F.pad(self._shrink(self.samples[None]), [side] * 4, "replicate")[0].numpy()
+        x, y = (corners.numpy() + side).clip(0, np.array(whole.shape[::-1]) - side).T
+        return torch.from_numpy(sliding_window_view(whole, (side, side))[y, x])
 
     def _shrink(self, windows: Array) -> Tensor:
         grey = windows[..., 0].astype(np.float32)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional as F
 
 from frl_cli.imaging.arrays import Array
 from frl_cli.inference.align.local import Field, total_offsets
+from frl_cli.inference.device import use_threads
 
 _SIDE = 512
 _KNOTS = 33
@@ -20,7 +22,10 @@ def warp(guide: Array, motion: Tensor, fields: Sequence[Field]) -> Array:
     rows, columns = guide.shape[:2]
     size = torch.tensor([columns, rows])
     warped = np.empty(guide.shape, np.uint8)
-    for top, left in itertools.product(range(0, rows, _SIDE), range(0, columns, _SIDE)):
+
+    @use_threads(1)  # torch samples one image on one thread, so blocks are what can be shared.
+    def fill(corner: tuple[int, int]) -> None:
+        top, left = corner
         block = warped[top : top + _SIDE, left : left + _SIDE]
         y, x = (torch.linspace(0.5, side - 0.5, _KNOTS) for side in block.shape[:2])
         points = torch.cartesian_prod(y + top, x + left).flip(1) - size / 2
@@ -36,4 +41,7 @@ def warp(guide: Array, motion: Tensor, fields: Sequence[Field]) -> Array:
             part.permute(2, 0, 1)[None], grid.permute(0, 2, 3, 1), "bicubic", "border", False
         )
         torch.from_numpy(block).copy_(sampled[0].add_(0.5).clamp_(0, 255).permute(1, 2, 0))
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(fill, itertools.product(range(0, rows, _SIDE), range(0, columns, _SIDE))))
     return warped
