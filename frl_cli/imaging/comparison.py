@@ -1,6 +1,6 @@
-"""A labelled picture of the noisy image, the guide and the result, with zoomed crops."""
+"""Labelled pictures of a noisy image beside what was made of it, with zoomed crops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -25,8 +25,36 @@ def draw_comparison(
 ) -> Array:
     """Draw images (H, W, C) of one size side by side, as 8-bit RGB."""
     display = Display.fitting(result, metric)
-    boxes = _detailed_boxes(result, display)
     views = zip(labels, (noisy, guide, result), (display, Display(0, 255), display), strict=True)
+    return _sheet(views, result, display, metric)
+
+
+def draw_decomposition(noisy: Array, base: Array, result: Array, *, metric: bool) -> Array:
+    """Draw the input, the base, the residual about mid-grey, and their sum."""
+    display = Display.fitting(result, metric)
+    with np.errstate(invalid="ignore"):
+        residual = np.nan_to_num(np.subtract(result, base, dtype=np.float32))
+    reach = float(np.percentile(abs(thin(residual)), 99.5)) or 1.0
+    views = [
+        ("Noisy", noisy, display),
+        ("Base", base, display),
+        (
+            f"Residual, from black at {-reach:.3g} to white at {reach:.3g}",
+            residual,
+            Display(-reach, reach),
+        ),
+        ("Sum", result, display),
+    ]
+    return _sheet(views, result, display, metric)
+
+
+def _sheet(
+    views: Iterable[tuple[str, Array | None, Display]],
+    result: Array,
+    display: Display,
+    metric: bool,
+) -> Array:
+    boxes = _detailed_boxes(result, display)
     columns = [
         _column(label, image, how, boxes) for label, image, how in views if image is not None
     ]

@@ -46,6 +46,15 @@ def find_markers(depth: Array, holes: Array | None) -> Array:
     return marked
 
 
+def limit_moves(depth: Array, before: Array, sigma: float) -> Array:
+    """Keep denoised depth within 3.5% of its reading, or within 12 `sigma` if that is more.
+
+    A larger change would more likely leave a point in mid-air beside a step than mend it.
+    """
+    reach = np.maximum(abs(before.astype(np.float32)) * np.float32(0.035), np.float32(12 * sigma))
+    return np.minimum(np.maximum(depth, before - reach), before + reach)
+
+
 def keep_valid(depth: Array, before: Array) -> Array:
     """Cast denoised depth to the type of `before`, such that no value turns into a hole."""
     result = cast(depth, before.dtype)
