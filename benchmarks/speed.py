@@ -151,7 +151,7 @@ def main(folder):
     yardstick = peers.yardstick()
     speed = seconds(yardstick, repeats=5)
     engine = fast.engine
-    print(f"yardstick: {speed:.3f} s/MP on {engine.threads} threads; frl in {engine.dtype}")
+    print(f"yardstick: {speed:.3f} s/MP on {engine.threads} threads; frl in {engine.precision}")
     time_arrays(fast, yardstick)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

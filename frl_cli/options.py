@@ -17,6 +17,16 @@ class ModelName(StrEnum):
     PAPER = "paper"
 
 
+class Ablation(StrEnum):
+    NO_DCT = "no-dct"
+    FIXED_IDCT = "fixed-idct"
+
+
+class RecipeName(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
 class Precision(StrEnum):
     AUTO = "auto"
     FP32 = "fp32"

@@ -9,8 +9,11 @@ from functools import cache
 import imagecodecs
 import numpy as np
 import pytest
+import torch
 
+from frl_cli.networks.model import Model, preset
 from frl_cli.synthetic.scenes import generate_scene
+from frl_cli.tasks import TASKS
 
 FRL = [sys.executable, "-m", "frl_cli"]
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
@@ -20,6 +23,12 @@ needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs 
 def scene(seed=0, rows=192, columns=256):
     """A scene that no training run has drawn."""
     return generate_scene(500_000 + seed, rows, columns)
+
+
+@cache
+def untrained(task, name):
+    torch.manual_seed(0)
+    return Model(TASKS[task], preset(name, TASKS[task])).eval()
 
 
 def as_bytes(image):

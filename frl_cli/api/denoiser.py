@@ -1,6 +1,8 @@
 """`Denoiser`: the one path that every image takes."""
 
+import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from typing import Self, TypeVar
 
@@ -10,12 +12,13 @@ import torch
 from frl_cli.errors import ImageError
 from frl_cli.imaging.arrays import Array, Box, cast, full_scale, is_grey
 from frl_cli.imaging.guide import prepare_guide
-from frl_cli.imaging.values import Scale, keep_valid
+from frl_cli.imaging.values import Scale, keep_valid, limit_moves
 from frl_cli.inference.align import Alignment, align_guide
 from frl_cli.inference.condition import condition
 from frl_cli.inference.device import use_threads
-from frl_cli.inference.engine import Engine, Job
+from frl_cli.inference.engine import Engine
 from frl_cli.inference.measure import measure_noise
+from frl_cli.inference.window import Job
 from frl_cli.networks.model import Model
 from frl_cli.networks.profile import Profile
 from frl_cli.options import Align, Compute, ModelName, Settings, choose
@@ -62,15 +65,27 @@ class Denoiser:
 
     @classmethod
     def from_model(cls, model: Model, compute: Compute) -> Self:
-        """Wrap a model that is in memory, which the denoiser then owns."""
+        """Wrap a copy of a model that is in memory."""
         denoiser = cls.__new__(cls)
         denoiser._adopt(model, compute)
         return denoiser
 
     def _adopt(self, model: Model, compute: Compute) -> None:
-        self.task = model.task
+        self.task, self._model, self._compute = model.task, model, compute
         self.engine = Engine(model, compute)
-        self._gauge = model.gauge.cpu().eval()
+        self._gauge = copy.deepcopy(model.gauge).cpu().eval()
+
+    @cached_property
+    def base(self) -> Self:
+        """A denoiser that returns the base: what the model makes of the target's own terms.
+
+        The result less the base is the residual, as in the paper's Figure 2.
+        """
+        model = copy.deepcopy(self._model).requires_grad_(False)
+        for layer in model.network.additions():
+            for weight in layer.parameters():
+                weight.zero_()
+        return self.from_model(model, self._compute)
 
     def __call__(
         self,
@@ -139,7 +154,7 @@ class Denoiser:
                     Result(output, sigma, alignment, tuple(profile.pack()[0].tolist()), scale)
                 )
                 job = Job(filled, guide, holes, scale, profile)
-                self._restore(job, bands, output[..., group], settings.strength if sigma else 0)
+                self._restore(job, bands, output[..., group], sigma, settings.strength)
         return found[0]
 
     def _measure(
@@ -152,18 +167,22 @@ class Denoiser:
         sigma, clipped = torch.tensor([settings.sigma / unit]), torch.tensor([scale.clipped])
         return Profile.white(sigma, clipped, bands.shape[2] < self.task.channels), settings.sigma
 
-    def _restore(self, job: Job, bands: Array, output: Array, strength: float) -> None:
+    def _restore(
+        self, job: Job, bands: Array, output: Array, sigma: float, strength: float
+    ) -> None:
         """Fill `output` with the network's result, in the type of `bands` and with its holes."""
 
         def store(box: Box, values: Array) -> None:
             before = bands[box]
+            if self.task.metric:
+                values = limit_moves(values, job.target[box], sigma)
             if strength < 1:
                 with np.errstate(invalid="ignore"):
                     values = values * strength + before * (1 - strength)
             after = keep_valid(values, before) if self.task.metric else cast(values, bands.dtype)
             output[box] = after if job.holes is None else np.where(job.holes[box], before, after)
 
-        if strength:
+        if strength and sigma:
             self.engine.run(job, store)
         else:
             output[:] = bands

@@ -38,6 +38,7 @@ class Handling:
     skip_existing: bool = False
     strip_metadata: bool = False
     max_megapixels: float = MAX_MEGAPIXELS
+    decompose: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,15 @@ def _denoise(
     result = denoiser.run_bands(noisy, led, handling.settings, missing)
     picture = target.with_upright(result.image)
     if item.compare and (handling.overwrite or not item.compare.exists()):
-        from frl_cli.imaging.comparison import draw_comparison
+        from frl_cli.imaging.comparison import draw_comparison, draw_decomposition
 
-        led = None if led is None else prepare_guide(led, noisy, handling.settings.fit)
-        sheet = draw_comparison(target.colours(), led, picture.colours(), metric)
+        if handling.decompose:
+            base = denoiser.base.run_bands(noisy, led, handling.settings, missing).image
+            parts = target, target.with_upright(base), picture
+            sheet = draw_decomposition(*(part.colours() for part in parts), metric=metric)
+        else:
+            led = None if led is None else prepare_guide(led, noisy, handling.settings.fit)
+            sheet = draw_comparison(target.colours(), led, picture.colours(), metric)
         write_pixels(sheet, item.compare)
     form = item.format or FORMATS[target.format]
     picture = without_metadata(picture) if handling.strip_metadata else picture

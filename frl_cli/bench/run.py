@@ -84,6 +84,6 @@ def run_benchmark(
         "images": len(rows[0].scores),
         "weights_sha256": {name: sha256_of(model.weights) for name, model in models.items()},
         "device": str(engine.device),
-        "precision": str(engine.dtype).removeprefix("torch."),
+        "precision": engine.precision,
     }
     return Benchmark(record, rows, quoted, notices, examples)

@@ -70,6 +70,9 @@ def denoise(
         Path | None,
         typer.Option(help="Also draw input, guide and result here (for a folder, a folder)."),
     ] = None,
+    decompose: Annotated[
+        bool, typer.Option("--decompose", help="Make --compare draw base, residual and their sum.")
+    ] = False,
     strip_metadata: Annotated[
         bool, typer.Option("--strip-metadata", help="Leave out EXIF, GPS, XMP and ICC.")
     ] = False,
@@ -109,6 +112,8 @@ def denoise(
     """
     if no_guide == bool(guide or pair):
         raise UsageError("give either --guide (or --pair) or --no-guide")
+    if decompose and not compare:
+        raise UsageError("--decompose needs --compare FILE to draw into")
     if overwrite and skip_existing:
         raise UsageError("--overwrite and --skip-existing exclude each other")
     if target == STREAM and (pair or guide == STREAM or (guide and guide.is_dir())):
@@ -144,7 +149,9 @@ def denoise(
     from frl_cli.api.one_file import Handling
 
     checkpoint = shared.find_weights(task, model, weights, quiet)
-    handling = Handling(settings, overwrite, skip_existing, strip_metadata, max_megapixels)
+    handling = Handling(
+        settings, overwrite, skip_existing, strip_metadata, max_megapixels, decompose
+    )
     reports = run_batch(
         items, handling, partial(shared.load_denoiser, task, checkpoint, compute), threads
     )

@@ -9,9 +9,9 @@ from frl_cli.allocator import keep_freed_memory
 from frl_cli.cli import shared
 from frl_cli.cli.console import progress, say
 from frl_cli.errors import UsageError
-from frl_cli.options import Compute, ModelName, Precision
+from frl_cli.options import Ablation, Compute, ModelName, Precision, RecipeName
 from frl_cli.tasks import TASKS
-from frl_cli.training.plan import Plan
+from frl_cli.training.plan import PAPER_STEPS, Plan
 
 
 def train(
@@ -27,6 +27,15 @@ def train(
     start: Annotated[
         str | None,
         typer.Option("--from", metavar="MODEL", help="Start from this model, file or URL."),
+    ] = None,
+    grow: Annotated[
+        bool, typer.Option("--grow", help="Widen and deepen the model of --from to --model.")
+    ] = False,
+    recipe: Annotated[
+        RecipeName, typer.Option(help="paper: its loss, noise, optimiser and schedule.")
+    ] = RecipeName.DEFAULT,
+    ablation: Annotated[
+        Ablation | None, typer.Option(help="Leave out the DCT, or the learning of its inverse.")
     ] = None,
     minutes: Annotated[float | None, typer.Option(help="Train for this long.")] = None,
     steps: Annotated[
@@ -62,6 +71,8 @@ def train(
         Compute(device, precision, threads=threads),
         dict(map(_parse_emphasis, emphasis or [])),
     )
+    if recipe == RecipeName.PAPER and minutes is None and steps is None:
+        steps = PAPER_STEPS
     plan = Plan(
         TASKS[task],
         data,
@@ -77,6 +88,9 @@ def train(
         scenes,
         factors,
         compute,
+        recipe,
+        ablation,
+        grow,
     )
     shared.refuse_existing(output, overwrite)
     keep_freed_memory()

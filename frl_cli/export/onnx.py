@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from frl_cli.errors import FrlError
-from frl_cli.networks.model import Model
+from frl_cli.networks.model import Model, View
 from frl_cli.networks.profile import Profile
 
 
@@ -17,22 +17,26 @@ class Portable(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network = model.network
+        self.network, self.views = model.network, model.views
 
     def forward(self, target: Tensor, guide: Tensor, noise: Tensor) -> Tensor:
+        return torch.stack([self._see(view, target, guide, noise) for view in self.views]).mean(0)
+
+    def _see(self, view: View, target: Tensor, guide: Tensor, noise: Tensor) -> Tensor:
         margin, multiple = self.network.margin, self.network.multiple
         rows, columns = target.shape[2:]
-        padding = [
-            margin,
-            margin + -(columns + margin) % multiple,
-            margin,
-            margin + -(rows + margin) % multiple,
-        ]
-        target, guide = (nn.functional.pad(image, padding, "reflect") for image in (target, guide))
-        output: Tensor = self.network(
-            target, guide, torch.ones_like(target[:, :1]), noise, torch.float32
+        before = margin + view.shift
+        below, right = (
+            -(length + margin) % multiple + margin + -view.shift % multiple
+            for length in (rows, columns)
         )
-        return output[..., margin : margin + rows, margin : margin + columns]
+        padding = [before, right, before, below]
+        target, guide = (nn.functional.pad(image, padding, "reflect") for image in (target, guide))
+        if view.mirrored:
+            target, guide = target.flip(3), guide.flip(3)
+        output = self.network(target, guide, torch.ones_like(target[:, :1]), noise, torch.float32)
+        output = output.flip(3) if view.mirrored else output
+        return output[..., before : before + rows, before : before + columns]
 
 
 def export_onnx(model: Model) -> bytes:

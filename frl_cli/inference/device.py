@@ -48,6 +48,19 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    """Tell whether `device` is an x86 CPU for which oneDNN has kernels in `dtype`."""
+    if dtype == torch.bfloat16:
+        return has_native_bfloat16(device)
+    x86 = device.type == "cpu" and torch.cpu._is_avx2_supported()
+    return x86 and dtype == torch.float32 and torch.backends.mkldnn.is_available()
+
+
+def has_native_int8(device: torch.device) -> bool:
+    """Tell whether `device` is a CPU whose 8-bit products are fast and never saturate."""
+    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+
 @contextmanager
 def use_threads(count: int) -> Iterator[None]:
     """Let torch use `count` threads for the calling thread's work."""

@@ -1,40 +1,33 @@
 """Running a network over the tiles of one image."""
 
 import copy
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from frl_cli.allocator import keep_freed_memory
 from frl_cli.errors import DeviceError, ImageError
 from frl_cli.imaging.arrays import Array, Box
-from frl_cli.imaging.values import Scale
-from frl_cli.inference.device import has_native_bfloat16, pick_device, pick_dtype, use_threads
+from frl_cli.inference.bands import in_bands
+from frl_cli.inference.device import pick_device, pick_dtype, use_threads
 from frl_cli.inference.fused import fuse
-from frl_cli.inference.tiles import Tile, plan_tiles, read_window
-from frl_cli.networks.model import Model
-from frl_cli.networks.profile import Profile
-from frl_cli.options import MIN_TILE, Compute
+from frl_cli.inference.tiles import Tile, plan_tiles
+from frl_cli.inference.window import Job, Window
+from frl_cli.networks.compact import CompactNet
+from frl_cli.networks.layers import round_up
+from frl_cli.networks.model import Model, View
+from frl_cli.options import MIN_TILE, Compute, Precision
 
 Store = Callable[[Box, Array], None]
-_MOST_LANES = 4
-_LARGE_IMAGE = 26e6
-_GUIDE_SCALE, _UNSCALED = Scale(0, 255), Scale(0, 1)
-
-
-@dataclass(frozen=True)
-class Job:
-    """One image, measured and ready. It stays on the host; only tiles go to the device."""
-
-    target: Array
-    guide: Array | None
-    holes: Array | None
-    scale: Scale
-    profile: Profile
+_MOST_LANES = 8
+_NARROWEST_STRIP = 6
+"""In halos. On a narrower image, cores share each convolution instead."""
+_BAND_PIXELS = 120_000
+_WHOLE_PIXELS = 450_000
+"""A tile up to this size is computed at once, since bands have a cost of their own."""
 
 
 class Engine:
@@ -43,42 +36,47 @@ class Engine:
         self.device = pick_device(compute.device)
         self.dtype = pick_dtype(compute.precision, self.device)
         self.threads = compute.threads or torch.get_num_threads()
-        self.channels, self.tile = model.task.channels, compute.tile
+        self.channels, self.views, self.tile = model.task.channels, model.views, compute.tile
         self.network = copy.deepcopy(model.network).to(self.device).eval()
-        if has_native_bfloat16(self.device):
-            fuse(self.network)
+        quantised = fuse(self.network, self.device, self.dtype, compute.precision == Precision.AUTO)
+        self.precision = str(self.dtype).removeprefix("torch.") + "+int8" * quantised
+        self._banded = self.device.type == "cpu" and isinstance(self.network, CompactNet)
 
     def run(self, job: Job, store: Store) -> None:
         """Pass each finished part of the image, as float32 in the target's unit, to `store`."""
-        longest = max(job.target.shape[:2])
-        side, lanes = self._tiling(job.target.shape[0] * job.target.shape[1])
-        side = {"auto": side, "off": longest}.get(str(self.tile)) or int(self.tile)
+        shape, longest = job.target.shape, max(job.target.shape[:2])
+        sides, lanes = self._tiling(*shape[:2])
+        if self.tile != "auto":
+            sides = (longest if self.tile == "off" else int(self.tile),) * 2
         while True:
             try:
-                tiles = plan_tiles(job.target.shape, side, self.network)
-                return self._run_tiles(job, tiles, lanes, store)
+                return self._run_tiles(job, plan_tiles(shape, sides, self.network), lanes, store)
             except torch.OutOfMemoryError:
-                side = min(side, longest) // 2
-            if side < MIN_TILE:
+                sides = (min(max(sides), longest) // 2,) * 2
+            if sides[0] < MIN_TILE:
                 raise DeviceError(f"{self.device} has too little free memory for any tile")
 
-    def _tiling(self, pixels: int) -> tuple[int, int]:
-        """Return the side of a tile, and how many to work on at once."""
+    def _tiling(self, rows: int, columns: int) -> tuple[tuple[int, int], int]:
+        """Return the sides of a tile, and how many to work on at once."""
+        side = self.network.tile
         if self.device.type != "cpu":
             # A large tile is a batch. One is converted and copied while the other is computed.
-            return 2 * self.network.tile, 2
-        # A tile for each core beats cores sharing a tile, but a large image needs the memory.
-        lanes = min(self.threads, _MOST_LANES)
-        if pixels > _LARGE_IMAGE:
-            return self.network.tile * 7 // 8, max(1, lanes // 2)
-        return self.network.tile, lanes
+            return (2 * side, 2 * side), 2
+        # A tile for each core beats cores sharing a tile.
+        most = min(_MOST_LANES, max(1, columns // (_NARROWEST_STRIP * self.network.halo)))
+        lanes = max(count for count in range(1, most + 1) if self.threads % count == 0)
+        if not self._banded:
+            return (side, side), lanes
+        return (rows, math.ceil(columns / round_up(columns / (2 * side), lanes))), lanes
 
     def _run_tiles(self, job: Job, tiles: list[Tile], lanes: int, store: Store) -> None:
         workers = lanes if len(tiles) % lanes == 0 or len(tiles) > 4 * lanes else 1
 
         def work(tile: Tile) -> None:
             with use_threads(max(1, self.threads // workers)), torch.inference_mode():
-                store((tile[0].keep, tile[1].keep), self._run_tile(job, tile))
+                dtypes = dict.fromkeys([self.dtype, torch.float32])
+                if not any(self._run_tile(job, tile, dtype, store) for dtype in dtypes):
+                    raise ImageError("its values span too wide a range")
 
         if workers == 1:
             list(map(work, tiles))
@@ -86,30 +84,39 @@ class Engine:
             with ThreadPoolExecutor(workers) as pool:
                 list(pool.map(work, tiles))
 
-    def _run_tile(self, job: Job, tile: Tile) -> Array:
-        target = self._load(job.target, tile, job.scale)
-        target = (
-            torch.cat([target] * self.channels, 1) if target.shape[1] < self.channels else target
-        )
-        target = target.contiguous(memory_format=torch.channels_last)
-        blank = target.new_zeros(1).expand_as(target[:, :1])
-        guide = blank if job.guide is None else self._load(job.guide, tile, _GUIDE_SCALE)
-        valid = 1 - (blank if job.holes is None else self._load(job.holes, tile, _UNSCALED))
-        noise = job.profile.pack().to(self.device)
-        for dtype in dict.fromkeys([self.dtype, torch.float32]):
-            output = self.network(target, guide, valid, noise, dtype)[
-                0, :, tile[0].kept, tile[1].kept
-            ]
-            if output.sum().isfinite():
-                output = output if job.target.shape[2] > 1 else output.mean(0, keepdim=True)
-                return (
-                    (output * job.scale.span).add_(job.scale.offset).permute(1, 2, 0).cpu().numpy()
-                )
-        raise ImageError("its values span too wide a range")
+    def _run_tile(self, job: Job, tile: Tile, dtype: torch.dtype, store: Store) -> bool:
+        """Store the tile band by band. Return False as soon as a result is not finite."""
+        keep, width = tile[0].keep, len(tile[1].read)
+        banded = self._banded and len(tile[0].read) * width > _WHOLE_PIXELS
+        height = round_up(_BAND_PIXELS / width, self.network.multiple) if banded else keep.stop
+        first, *others = (self._start(job, tile, view, dtype, banded) for view in self.views)
+        for top in range(keep.start, keep.stop, height):
+            rows = slice(top, min(top + height, keep.stop))
+            total = sum((each(rows) for each in others), first(rows))
+            if not total.sum().isfinite():
+                return False
+            total = total if job.target.shape[2] > 1 else total.mean(0, keepdim=True)
+            values = (total * (job.scale.span / len(self.views))).add_(job.scale.offset)
+            store((rows, tile[1].keep), values.permute(1, 2, 0).cpu().numpy())
+        return True
 
-    def _load(self, image: Array, tile: Tile, scale: Scale) -> Tensor:
-        window = read_window(image, tile[0].read, tile[1].read)
-        if scale.offset:
-            window = np.subtract(window, scale.offset, dtype=np.result_type(window, np.float32))
-        values = np.multiply(window, 1 / scale.span, dtype=np.float32, order="C", casting="unsafe")
-        return torch.from_numpy(values).to(self.device)[None].permute(0, 3, 1, 2)
+    def _start(
+        self, job: Job, tile: Tile, view: View, dtype: torch.dtype, banded: bool
+    ) -> Callable[[slice], Tensor]:
+        """Return a function from rows of the image, top to bottom, to one view's (C, h, w)."""
+        down, across = (span.shifted(view.shift, self.network.multiple) for span in tile)
+        window = Window(job, (down, across), view.mirrored, self.channels, self.device)
+        network, noise = self.network, job.profile.pack().to(self.device)
+        if banded and isinstance(network, CompactNet):
+            bands = in_bands(network, window, noise, dtype)
+        else:
+            whole = network(*window.inputs(0, window.height), noise, dtype)
+
+            def bands(start: int, stop: int) -> Tensor:
+                return whole[:, :, start:stop]
+
+        def result(rows: slice) -> Tensor:
+            band = bands(rows.start - down.read.start, rows.stop - down.read.start)[0]
+            return (band.flip(2) if view.mirrored else band)[..., across.kept]
+
+        return result

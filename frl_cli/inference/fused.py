@@ -1,31 +1,87 @@
-"""A network's blocks with the ReLU and the addition done inside oneDNN's convolutions."""
+"""Forms of a network's layers for inference on x86, on oneDNN's kernels."""
 
 import torch
 from torch import Tensor, nn
 
+from frl_cli.inference.device import has_native_int8, has_onednn
+from frl_cli.networks.layers import Conv
 from frl_cli.networks.unet import Block
 
-_GEOMETRY = [1, 1], [1, 1], [1, 1], 1  # Padding, stride, dilation and groups of a Block.
+_ONES = [1, 1]
 
 
-class FusedBlock(nn.Module):
-    """A `Block` for inference in bfloat16 on a CPU, with two passes over memory fewer."""
+class DirectConv(Conv):
+    """On one thread, torch would give a 1×1 float32 convolution to a far slower kernel."""
+
+    def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return torch.mkldnn_convolution(input, weight, bias, [0, 0], self.stride, _ONES, 1)
+
+
+class _Derived(Block):
+    def __init__(self, block: Block) -> None:
+        nn.Module.__init__(self)
+        self.first, self.second = block.first, block.second
+
+
+class FusedBlock(_Derived):
+    """With the ReLU and the addition done inside the convolutions."""
+
+    def convolve(self, x: Tensor, skip: Tensor, padding: int) -> Tensor:
+        convolve = torch.ops.mkldnn._convolution_pointwise
+        first, bias, second = (weight.to(x.dtype) for weight in self.parameters())
+        geometry = [padding, 1], _ONES, _ONES, 1  # Padding, stride, dilation and groups.
+        hidden = convolve(x, first, bias, *geometry, "relu", [], "")
+        return convolve.binary(hidden, skip, second, None, *geometry, "add", None, None, [], None)
+
+
+class QuantisedBlock(_Derived):
+    """With both convolutions in 8-bit integers. The sum that it adds to keeps its own type."""
 
     def __init__(self, block: Block) -> None:
-        super().__init__()
-        self.block = block
-        self.weights = [weight.detach().bfloat16() for weight in block.parameters()]
+        super().__init__(block)
+        self.step, hidden_steps = float(block.ranges[0]) / 127, block.ranges[1:] / 255
+        first, bias, second = (weight.detach() for weight in block.parameters())
+        # Each hidden channel is scaled to fill a byte, which the second weights undo.
+        self.bias = bias / hidden_steps
+        self.inputs = (
+            _quantise(first / hidden_steps[:, None, None, None], self.step, 128),
+            _quantise(second * hidden_steps[:, None, None], 1.0, 0),
+        )
 
-    def forward(self, x: Tensor) -> Tensor:
-        if x.dtype != torch.bfloat16:
-            return self.block(x)
-        convolve, (first, bias, second) = torch.ops.mkldnn._convolution_pointwise, self.weights
-        hidden = convolve(x, first, bias, *_GEOMETRY, "relu", [], "")
-        return convolve.binary(hidden, x, second, None, *_GEOMETRY, "add", None, None, [], None)
+    def convolve(self, x: Tensor, skip: Tensor, padding: int) -> Tensor:
+        convolve, geometry = torch.ops.onednn.qconv2d_pointwise, _geometry(padding)
+        signed = (x * (1 / self.step)).clamp_(-127, 127).round_().to(torch.int8)
+        levels = signed.view(torch.uint8).add_(128)  # Far faster than converting to uint8.
+        first, second = self.inputs
+        hidden = convolve(levels, *first, self.bias, *geometry, 1.0, 0, None, "relu", [], "")
+        return convolve(hidden, *second, None, *geometry, 1.0, 0, x.dtype, "none", [], "").add_(
+            skip
+        )
 
 
-def fuse(network: nn.Module) -> None:
-    """Replace every `Block` of `network`, in place."""
-    for name, module in list(network.named_modules()):
-        if isinstance(module, Block):
-            network.set_submodule(name, FusedBlock(module))
+def fuse(network: nn.Module, device: torch.device, dtype: torch.dtype, quantise: bool) -> bool:
+    """Give every layer the fastest form that `device` has. Tell whether blocks are quantised."""
+    if not has_onednn(device, dtype):
+        return False
+    blocks = {name: each for name, each in network.named_modules() if isinstance(each, Block)}
+    known = bool(blocks) and all(block.ranges.gt(0).all() for block in blocks.values())
+    quantise = quantise and known and has_native_int8(device)
+    for name, block in blocks.items():
+        network.set_submodule(name, (QuantisedBlock if quantise else FusedBlock)(block))
+    for layer in network.modules():
+        if isinstance(layer, Conv) and layer.kernel_size == (1, 1):
+            layer.__class__ = DirectConv
+    return quantise
+
+
+def _geometry(padding: int) -> tuple[object, ...]:
+    """Return the stride, padding, dilation and groups of a quantised convolution."""
+    return _ONES, [padding, 1], _ONES, 1
+
+
+def _quantise(weight: Tensor, step: float, zero: int) -> tuple[object, ...]:
+    """Return oneDNN's arguments for an input of that `step` and `zero`, and for `weight`."""
+    steps = (weight.abs().amax((1, 2, 3)) / 127).clamp(min=1e-12)
+    levels = (weight / steps[:, None, None, None]).round().to(torch.int8).contiguous()
+    packed = torch.ops.onednn.qconv_prepack(levels, steps, step, zero, *_geometry(1), None)
+    return step, zero, packed, steps, torch.zeros(len(steps), dtype=torch.long)

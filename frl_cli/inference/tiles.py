@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from frl_cli.imaging.arrays import Array
+from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Network
 
 
@@ -21,23 +22,25 @@ class Span:
         """`keep`, counted from the start of `read`."""
         return slice(self.keep.start - self.read.start, self.keep.stop - self.read.start)
 
+    def shifted(self, shift: int, multiple: int) -> "Span":
+        """Return the span for a grid that starts `shift` pixels earlier."""
+        stop = self.read.stop + -shift % multiple
+        return Span(self.keep, range(self.read.start - shift, stop))
+
 
 Tile = tuple[Span, Span]
 
 
-def plan_tiles(shape: tuple[int, ...], side: int, network: Network) -> list[Tile]:
-    """Cover an image with tiles of equal size that keep at most about `side` pixels each way."""
-    rows, columns = (_spans(length, side, network) for length in shape[:2])
+def plan_tiles(shape: tuple[int, ...], sides: tuple[int, int], network: Network) -> list[Tile]:
+    """Cover an image with tiles of equal size that keep at most about `sides` rows and columns."""
+    rows, columns = (_spans(shape[axis], sides[axis], network) for axis in range(2))
     return [(row, column) for row in rows for column in columns]
 
 
 def _spans(length: int, side: int, network: Network) -> list[Span]:
-    def round_up(value: float) -> int:
-        return int(-(-value // network.multiple) * network.multiple)
-
     # Tiles start on the network's coarsest grid, so they pool the same pixels as the whole image.
-    step, halo = round_up(length / -(-length // side)), round_up(network.halo)
-    end = round_up(length + network.margin)
+    lengths = length / -(-length // side), network.halo, length + network.margin
+    step, halo, end = (round_up(each, network.multiple) for each in lengths)
     return [
         Span(
             slice(start, min(start + step, length)),
@@ -49,9 +52,12 @@ def _spans(length: int, side: int, network: Network) -> list[Span]:
 
 def read_window(image: Array, rows: range, columns: range) -> Array:
     """Return a part of (H, W, C), mirrored where it reaches beyond the image."""
-    padding = [
-        (max(0, -span.start), max(0, span.stop - length))
-        for span, length in zip((rows, columns), image.shape, strict=False)
-    ]
-    inside = image[max(0, rows.start) : rows.stop, max(0, columns.start) : columns.stop]
-    return np.pad(inside, [*padding, (0, 0)], "reflect") if np.any(padding) else inside
+    within = 0 <= rows.start <= rows.stop <= len(image)
+    which = slice(rows.start, rows.stop) if within else _mirrored(rows, len(image))
+    inside = image[which, max(0, columns.start) : columns.stop]
+    padding = max(0, -columns.start), max(0, columns.stop - image.shape[1])
+    return np.pad(inside, [(0, 0), padding, (0, 0)], "reflect") if any(padding) else inside
+
+
+def _mirrored(places: range, length: int) -> Array:
+    return length - 1 - abs(np.array(places) % max(1, 2 * length - 2) - (length - 1))

@@ -69,15 +69,15 @@ def polyphase(kernel: Tensor) -> Tensor:
     """Rewrite a 4×4 stride-2 transposed kernel as a plain 2×2 one, which runs faster."""
     inputs, channels = kernel.shape[:2]
     taps = kernel.view(inputs, channels, 2, STRIDE, 2, STRIDE).flip(2, 4)
-    return taps.permute(1, 3, 5, 0, 2, 4).reshape(channels * STRIDE * STRIDE, inputs, 2, 2)
+    return taps.permute(3, 5, 1, 0, 2, 4).reshape(channels * STRIDE * STRIDE, inputs, 2, 2)
 
 
 def overlap_add(coefficients: Tensor, taps: Tensor) -> Tensor:
     """Apply a kernel in the form that `polyphase` returns."""
     phases = F.conv2d(coefficients, taps, padding=1).permute(0, 2, 3, 1)
     batch, rows, columns = phases.shape[:3]
-    pixels = phases.reshape(batch, rows, columns, -1, STRIDE, STRIDE).permute(0, 3, 1, 4, 2, 5)
-    return pixels.reshape(batch, -1, STRIDE * rows, STRIDE * columns)  # Faster than pixel_shuffle.
+    pixels = phases.reshape(batch, rows, columns, STRIDE, -1).transpose(2, 3)
+    return pixels.reshape(batch, STRIDE * rows, STRIDE * columns, -1).permute(0, 3, 1, 2)
 
 
 def _overlap_groups(channels: int) -> Tensor:

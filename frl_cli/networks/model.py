@@ -8,10 +8,22 @@ from torch import nn
 from frl_cli.networks.compact import CompactNet
 from frl_cli.networks.gauge import Gauge
 from frl_cli.networks.paper import PaperNet
-from frl_cli.options import ModelName
+from frl_cli.options import Ablation, ModelName
 from frl_cli.tasks import Task
 
 Network = CompactNet | PaperNet
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to show an image to a network. Errors differ between views, and cancel in the mean."""
+
+    shift: int
+    """How many pixels earlier the network's grid starts, both ways."""
+    mirrored: bool
+
+
+_VIEWS = View(0, False), View(3, True)
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,9 @@ class Architecture:
     """`compact` or `paper`."""
     widths: tuple[int, ...] = ()
     blocks: tuple[int, ...] = ()
+    views: int = 1
+    """How many views are averaged at inference."""
+    ablation: str | None = None
 
     def __post_init__(self) -> None:
         # A checkpoint's header is untrusted, and these numbers decide what is allocated.
@@ -28,8 +43,10 @@ class Architecture:
             and 2 <= len(self.widths) == len(self.blocks) <= 5
             and all(isinstance(width, int) and 1 <= width <= 320 for width in self.widths)
             and all(isinstance(count, int) and 1 <= count <= 6 for count in self.blocks)
+            and self.views in range(1, len(_VIEWS) + 1)
         )
-        if not compact and (self.kind, self.widths, self.blocks) != ("paper", (), ()):
+        paper = (self.kind, self.widths, self.blocks, self.views) == ("paper", (), (), 1)
+        if not (compact or paper) or self.ablation not in (None, *Ablation):
             raise ValueError("the architecture is unknown or too large")
 
 
@@ -44,8 +61,8 @@ _PRESETS = {  # For photos, then for depth.
         Architecture("compact", (32, 48, 64, 96), (1, 1, 1, 2)),
     ),
     ModelName.BEST: (
-        Architecture("compact", (80, 112, 160), (2, 2, 2)),
-        Architecture("compact", (48, 80, 112, 128), (2, 2, 1, 2)),
+        Architecture("compact", (64, 80, 128), (2, 2, 2), views=2),
+        Architecture("compact", (32, 64, 96, 128), (2, 2, 1, 2), views=2),
     ),
     ModelName.PAPER: (Architecture("paper"), Architecture("paper")),
 }
@@ -55,10 +72,12 @@ class Model(nn.Module):
     def __init__(self, task: Task, architecture: Architecture) -> None:
         super().__init__()
         self.task, self.architecture = task, architecture
+        self.views = _VIEWS[: architecture.views]
+        shape = task.channels, task.metric, architecture.widths, architecture.blocks
+        plain = architecture.ablation == Ablation.NO_DCT
         self.network: Network = (
-            PaperNet()
-            if architecture.kind == "paper"
-            else CompactNet(task.channels, task.metric, architecture.widths, architecture.blocks)
+            PaperNet(plain) if architecture.kind == "paper" else CompactNet(*shape, plain)
         )
+        self.network.reconstruction.requires_grad_(architecture.ablation != Ablation.FIXED_IDCT)
         self.gauge = Gauge(task.channels)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -21,10 +21,10 @@ class PaperNet(nn.Module):
     halo = _PATCH - 1 + 8
     """The patch, and eight 3×3 convolutions in a row."""
 
-    def __init__(self) -> None:
+    def __init__(self, plain: bool = False) -> None:
+        """`plain` puts learned kernels in place of the DCT, and the skip on the pixels."""
         super().__init__()
-        basis = patch_basis(1, _PATCH)
-        self.register_buffer("basis", basis, persistent=False)
+        self.plain = plain
         self.target_encoder, self.guide_encoder = (
             nn.Sequential(_layer(_TERMS, 32, 1), _layer(32, 32, 3), _layer(32, 32, 3))
             for _ in range(2)
@@ -34,7 +34,12 @@ class PaperNet(nn.Module):
         )
         self.tail = nn.Conv2d(64, _TERMS, 1, bias=False)
         self.reconstruction = nn.Conv2d(_TERMS, 1, _PATCH, bias=False)
-        self.reconstruction.weight.data = basis.flip(2, 3).transpose(0, 1).contiguous() / _TERMS
+        if plain:
+            self.basis = nn.Conv2d(1, _TERMS, _PATCH).weight
+        else:
+            self.register_buffer("basis", patch_basis(1, _PATCH), persistent=False)
+            inverse = self.basis.flip(2, 3).transpose(0, 1) / _TERMS
+            self.reconstruction.weight.data = inverse.contiguous()
 
     def forward(
         self, target: Tensor, guide: Tensor, valid: Tensor, noise: Tensor, dtype: torch.dtype
@@ -50,8 +55,15 @@ class PaperNet(nn.Module):
             with autocast:
                 features = torch.cat([own.to(dtype), self.target_encoder(own), guidance], dim=1)
                 residual = self.tail(self.body(features))
-            planes.append(self.reconstruction(own + residual))
+            if self.plain:
+                planes.append(plane + self.reconstruction(residual.float()))
+            else:
+                planes.append(self.reconstruction(own + residual))
         return torch.cat(planes, dim=1)
+
+    def additions(self) -> list[nn.Module]:
+        """Return the layers whose output does not scale the target's own terms."""
+        return [self.tail]
 
     def _transform(self, plane: Tensor) -> Tensor:
         terms = F.conv2d(plane, self.basis, padding=_PATCH - 1)

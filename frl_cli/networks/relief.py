@@ -1,5 +1,7 @@
 """Views of a depth map in which noise shows, though slopes and steps are far larger."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -33,9 +35,11 @@ class Relief(nn.Module):
 
 
 def box(x: Tensor, side: int) -> Tensor:
-    """Return the local means of (B, C, h, w). As a convolution this is far faster than pooling."""
-    channels = x.shape[1]
-    sums = F.conv2d(x, x.new_ones(channels, 1, side, side), padding=side // 2, groups=channels)
+    """Return the local means of (B, C, h, w). Adding shifted copies is far faster than pooling."""
+    sums = F.pad(x, [side // 2] * 4)
+    for axis in (2, 3):
+        first, second, *rest = (sums.narrow(axis, at, x.shape[axis]) for at in range(side))
+        sums = reduce(Tensor.add_, rest, first + second)
     places = (torch.arange(length, device=x.device) for length in x.shape[2:])
     rows, columns = (at.clamp(max=side // 2) + at.flip(0).clamp(max=side // 2) + 1 for at in places)
     return sums.div_(rows[:, None].float() * columns)

@@ -43,7 +43,7 @@ def add_swell(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
 
 
 def add_weak_returns(noisy: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
-    """Add patches of far stronger grain, as dark or slanted surfaces give a time-of-flight sensor."""
+    """Add patches of far stronger grain, as dark surfaces give a time-of-flight sensor."""
     size = size_of(noisy)
     weakness = torch.sigmoid((dice.field(size, 64) - 0.9) * dice.log_uniform(3, 30))
     return noisy + weakness * sigma * dice.log_uniform(2, 14) * dice.normal(1, *size)

@@ -75,6 +75,16 @@ def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     )
 
 
+def white_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Return crops of real pairs with untouched guides, and white noise of σ 25 or 50."""
+    clean, guide = real.crop(dice, side)
+    valid = clean.isfinite().all(1, keepdim=True)
+    sigma = torch.where(dice.chance(0.5), 25, 50) / 255
+    noisy = fill_holes(clean + sigma * dice.normal(*clean.shape[1:]), valid)
+    profile = Profile.white(sigma.flatten(), torch.zeros_like(sigma)).pack()
+    return Batch(clean.nan_to_num(), noisy, guide, valid.float(), profile, profile)
+
+
 def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
     """Return crops whose noise is real."""
     clean, guide, noisy = pool.crop(dice, side)

@@ -1,6 +1,6 @@
 """Turning a folder of pairs into an endless, seeded stream of batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,9 +18,11 @@ from frl_cli.options import Align
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.scenes import generate_scene
 from frl_cli.tasks import Task
-from frl_cli.training.batches import Batch, captured, depth_mix, join, photo_mix
+from frl_cli.training.batches import Batch, captured, join
 from frl_cli.training.pool import Pool, Sample
 
+Mix = Callable[[Pool, Pool, Dice, int], Batch]
+"""Draws crops of a given side from real and generated scenes, and adds noise."""
 CHUNK = 16
 """Steps whose crops are made at once, since simulating noise is cheaper in bulk."""
 
@@ -66,11 +68,10 @@ class Stream:
         self.real = Pool(real, device) if real else None
         self.generated = Pool([self._generate(seed, guides) for seed in range(scenes)], device)
 
-    def chunk(self, seed: Sequence[int], size: int) -> Iterator[Batch]:
+    def chunk(self, seed: Sequence[int], size: int, mix: Mix) -> Iterator[Batch]:
         """Yield CHUNK batches of `size` crops, which depend on `seed` alone."""
         state = np.random.SeedSequence(seed).generate_state(1)[0]
         dice = Dice.seeded(int(state), size * CHUNK, self.device)
-        mix = depth_mix if self.task.metric else photo_mix
         if self.real is None:
             return mix(self.clean, self.generated, dice, self.crop).split(size, dice)
         # Simulated crops stay in the mix, so that the network does not forget other noise.

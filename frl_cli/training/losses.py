@@ -17,9 +17,13 @@ def image_loss(output: Tensor, batch: Batch, margin: int) -> Tensor:
     gives sensor noise of 0.05% and white noise of 20% a like pull on the weights.
     """
     level = Profile.unpack(batch.noise).log_level(batch.clean.mean(1, keepdim=True)).exp()
-    inner = (..., slice(margin, -margin or None), slice(margin, -margin or None))
-    error = ((output - batch.clean) * batch.valid * (1 / level + 1 / _KNEE))[inner]
+    error = _inner((output - batch.clean) * batch.valid * (1 / level + 1 / _KNEE), margin)
     return (error.square().mean((1, 2, 3)) + 1e-4).sqrt().mean()
+
+
+def absolute_loss(output: Tensor, batch: Batch, margin: int) -> Tensor:
+    """Return the mean absolute error, the paper's loss."""
+    return _inner((output - batch.clean) * batch.valid, margin).abs().mean()
 
 
 def gauge_loss(gauge: Gauge, batch: Batch) -> Tensor:
@@ -30,6 +34,10 @@ def gauge_loss(gauge: Gauge, batch: Batch) -> Tensor:
     truth = torch.cat([profile.log_level(clean.mean((1, 2, 3))[:, None]), profile.spectrum], dim=1)
     loss = (reading.mean - truth).abs() * (-reading.log_spread).exp() + reading.log_spread
     return loss[:, 0].mean() + loss[:, 1:].mean()
+
+
+def _inner(images: Tensor, margin: int) -> Tensor:
+    return images[..., margin : -margin or None, margin : -margin or None]
 
 
 def _patches(images: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The optimisers of one model, their schedule, and their state as plain tensors."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -13,8 +15,13 @@ _DECAY_SHARE = 0.7
 class Optimisers:
     """Muon for hidden convolutions and Adam for the rest: warm-up, flat, then linear to zero."""
 
+    largest_norm = 1.0
+
     def __init__(self, model: Model, rate: float, dtype: torch.dtype) -> None:
-        self.model = model
+        self.model, self.all = model, self._build(model, rate, dtype)
+        self.groups = [(group, group["lr"]) for each in self.all for group in each.param_groups]
+
+    def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
         named = dict(model.network.named_parameters())
         hidden = [named.pop(n) for n in list(named) if n.startswith("body") and named[n].dim() == 4]
         kernel = [named.pop(n) for n in list(named) if n.startswith("reconstruction")]
@@ -23,16 +30,17 @@ class Optimisers:
             {"params": kernel, "lr": rate / 60},
             {"params": list(model.gauge.parameters()), "lr": rate / 8},
         ]
-        self.all = [Muon(hidden, rate, dtype), torch.optim.Adam(groups, betas=(0.9, 0.99))]
-        self.groups = [(group, group["lr"]) for each in self.all for group in each.param_groups]
+        return [Muon(hidden, rate, dtype), torch.optim.Adam(groups, betas=(0.9, 0.99))]
+
+    def _factor(self, step: int, progress: float) -> float:
+        return min((step + 1) / _WARM_UP_STEPS, 1, (1 - progress) / _DECAY_SHARE)
 
     def step(self, step: int, progress: float) -> None:
-        factor = min((step + 1) / _WARM_UP_STEPS, 1, (1 - progress) / _DECAY_SHARE)
         for group, rate in self.groups:
-            group["lr"] = rate * factor
+            group["lr"] = rate * self._factor(step, progress)
         norms = [
             torch.nn.utils.clip_grad_norm_(part.parameters(), limit)
-            for part, limit in ((self.model.network, 1.0), (self.model.gauge, 10.0))
+            for part, limit in ((self.model.network, self.largest_norm), (self.model.gauge, 10.0))
         ]
         if sum(norms, torch.tensor(0.0)).isfinite():
             for optimiser in self.all:
@@ -57,3 +65,15 @@ class Optimisers:
             weight = weights[name]
             restored = torch.empty_like(weight).copy_(value) if value.dim() else value
             owners[weight].state[weight][key] = restored
+
+
+class PaperOptimisers(Optimisers):
+    """Adam alone, with unclipped gradients, and its rate halved midway."""
+
+    largest_norm = math.inf
+
+    def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+        return [torch.optim.Adam(model.parameters(), rate, (0.9, 0.99), eps=1e-4)]
+
+    def _factor(self, step: int, progress: float) -> float:
+        return 1.0 if progress < 0.5 else 0.5

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from frl_cli.errors import UsageError
-from frl_cli.options import Compute, ModelName
+from frl_cli.options import Ablation, Compute, ModelName, RecipeName
 from frl_cli.tasks import Task
+
+PAPER_STEPS = 40_000
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,18 @@ class Plan:
     scenes: int | None = None
     emphasis: dict[str, float] = field(default_factory=dict)
     compute: Compute = field(default_factory=Compute)
+    recipe: RecipeName = RecipeName.DEFAULT
+    ablation: Ablation | None = None
+    grow: bool = False
+    """Enlarge the architecture of `start` to that of `model`."""
 
     def __post_init__(self) -> None:
         if self.minutes is None and self.steps is None:
             raise UsageError("give the length of the run with --minutes or --steps")
+        if self.grow and not self.start:
+            raise UsageError("--grow needs --from")
+        if self.ablation and self.start:
+            raise UsageError("--ablation trains from scratch, so it excludes --from")
         numbers = {"minutes": self.minutes, "steps": self.steps, "rate": self.rate}
         for name, value in [*numbers.items(), *(("emphasis", f) for f in self.emphasis.values())]:
             if value is not None and not 0 < value < math.inf:

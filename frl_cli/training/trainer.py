@@ -10,11 +10,15 @@ from frl_cli.atomic import remove_leftovers
 from frl_cli.errors import UsageError, WeightsError
 from frl_cli.imaging.pairs import PairFiles, fingerprint
 from frl_cli.inference.device import pick_device, pick_dtype
+from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Model, preset
+from frl_cli.options import RecipeName
+from frl_cli.training.calibration import calibrate
 from frl_cli.training.data import CHUNK, Stream, split_pairs
-from frl_cli.training.losses import gauge_loss, image_loss
-from frl_cli.training.optimisers import Optimisers
+from frl_cli.training.growth import inherit
+from frl_cli.training.losses import gauge_loss
 from frl_cli.training.plan import Plan
+from frl_cli.training.recipes import RECIPES
 from frl_cli.training.team import Team, join_team
 from frl_cli.training.validation import Validation
 from frl_cli.weights.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -22,7 +26,8 @@ from frl_cli.weights.locate import locate_start
 
 _SAVE_SECONDS = 30
 _VALIDATIONS = 10
-_FRESH_RATE, _TUNING_RATE = 0.008, 0.002
+_LATER_OPTIONS = {"recipe": RecipeName.DEFAULT, "ablation": None, "grow": False}
+"""What a state of format 1 was trained with, though it does not say so."""
 
 
 @dataclass(frozen=True)
@@ -46,19 +51,19 @@ def train(plan: Plan, report: Callable[[Status], None]) -> bool:
 
 
 def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
-    task, leads = plan.task, team.rank == 0
+    task, recipe, leads = plan.task, RECIPES[plan.recipe], team.rank == 0
     pairs, held_out = split_pairs(plan.data)
     state = team.share(_first_state(plan, pairs) if leads else None)
     assert state is not None
     model = state.model.to(team.device).train()
     network = model.network
     dtype = pick_dtype(plan.compute.precision, team.device, training=True)
-    rate = plan.rate or (_TUNING_RATE if plan.start else _FRESH_RATE)
-    optimisers = Optimisers(model, rate, dtype)
+    optimisers = recipe.optimisers(model, plan.rate or recipe.rates[bool(plan.start)], dtype)
     optimisers.restore(state.extra)
-    wanted = (plan.crop or task.crop) - network.margin
-    crop = -(-wanted // network.multiple) * network.multiple + network.margin
+    wanted = (plan.crop or recipe.crop or task.crop) - network.margin
+    crop = round_up(wanted, network.multiple) + network.margin
     stream = Stream(task, pairs, plan.emphasis, crop, plan.scene_count, team.device)
+    size, mix = plan.batch or recipe.batch or task.batch, recipe.mixes[task.metric]
     validation = Validation(task, held_out if leads else [], plan.compute)
 
     step, seconds = state.training["steps"], state.training["seconds"]
@@ -72,6 +77,8 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
                 saved = seconds
                 resumable = replace(state, extra=optimisers.tensors())
                 save_checkpoint(resumable, plan.state_path, torch.float32)
+            if progress >= 1 and not task.metric:  # In depth, int8 would cost too much accuracy.
+                calibrate(network, stream.chunk([plan.seed], 2 * task.batch, mix), dtype)
             due = int(progress * _VALIDATIONS) > validated
             validated = int(progress * _VALIDATIONS)
             scores = validation.score(model) if due else None
@@ -82,11 +89,11 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
             )
         if plan.progress(step, seconds) >= 1:
             break
-        for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], plan.batch or task.batch):
+        for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], size, mix):
             if plan.progress(step, seconds) >= 1:
                 break
             output = network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
-            loss = image_loss(output, batch, network.margin)
+            loss = recipe.loss(output, batch, network.margin)
             torch.autograd.backward([loss, gauge_loss(model.gauge, batch)])
             team.average_gradients(model)
             optimisers.step(step, plan.progress(step, seconds))
@@ -101,11 +108,11 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
 def _first_state(plan: Plan, pairs: list[PairFiles]) -> Checkpoint:
     """Return the saved state of this run if there is one, or else the weights to start from."""
     names = ("model", "start", "seed", "rate", "batch", "crop", "scenes", "emphasis")
-    recipe = {name: getattr(plan, name) for name in names}
+    recipe = {name: getattr(plan, name) for name in (*names, *_LATER_OPTIONS)}
     recipe |= {"task": plan.task.name, "data": plan.data.resolve().name}
     if plan.state_path.exists():
         state = load_checkpoint(plan.state_path)
-        if state.training.get("recipe") != recipe:
+        if _LATER_OPTIONS | state.training.get("recipe", {}) != recipe:
             raise UsageError(
                 f"{plan.state_path} is from a run with other options; repeat that command to "
                 "resume, or delete the file to start again"
@@ -113,8 +120,9 @@ def _first_state(plan: Plan, pairs: list[PairFiles]) -> Checkpoint:
         return state
     torch.manual_seed(plan.seed)
     seen = {fingerprint(pair) for pair in pairs}
+    named = replace(preset(plan.model, plan.task), ablation=plan.ablation)
     if plan.start is None:
-        model = Model(plan.task, preset(plan.model, plan.task))
+        model = Model(plan.task, named)
     else:
         earlier = load_checkpoint(locate_start(plan.task, plan.start))
         start = earlier.model
@@ -123,6 +131,5 @@ def _first_state(plan: Plan, pairs: list[PairFiles]) -> Checkpoint:
             raise WeightsError(
                 f"{plan.start} is for {start.task.name} and cannot learn {plan.task.name}"
             )
-        model = Model(plan.task, start.architecture)
-        model.load_state_dict(start.state_dict())
+        model = inherit(start, plan.task, named if plan.grow else start.architecture)
     return Checkpoint(model, {"recipe": recipe, "steps": 0, "seconds": 0.0, "seen": sorted(seen)})

@@ -1,6 +1,5 @@
 """PSNR on held-out pairs, through the same path as `frl denoise`."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -35,7 +34,7 @@ class Validation:
                 self.cases.append(("captured", clean, centre_crop(pair.noisy, _SIDE), guide, None))
 
     def score(self, model: Model) -> dict[str, float]:
-        denoiser = Denoiser.from_model(copy.deepcopy(model), self.compute)
+        denoiser = Denoiser.from_model(model, self.compute)
         scores = defaultdict(list)
         for name, clean, noisy, guide, sigma in self.cases:
             result = denoiser.run(noisy, guide, Settings(sigma))

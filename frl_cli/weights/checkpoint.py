@@ -15,7 +15,7 @@ from frl_cli.errors import WeightsError, one_line
 from frl_cli.networks.model import Architecture, Model
 from frl_cli.tasks import TASKS, Task, TaskName
 
-FORMAT = 1
+FORMAT = 2
 _EXTRA = "extra."
 
 
@@ -51,14 +51,16 @@ def load_checkpoint(path: Path, task: Task | None = None) -> Checkpoint:
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["frl"])
-            if header["format"] != FORMAT:
+            if header["format"] not in range(1, FORMAT + 1):
                 raise WeightsError(f"{path} has checkpoint format {header['format']}; upgrade frl")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         shape = header["architecture"]
-        architecture = Architecture(shape["kind"], tuple(shape["widths"]), tuple(shape["blocks"]))
+        architecture = Architecture(**shape | {n: tuple(shape[n]) for n in ("widths", "blocks")})
         with torch.random.fork_rng(devices=[]):  # Loading must not disturb the caller's seed.
             model = Model(TASKS[TaskName(header["task"])], architecture)
         extra = {n[len(_EXTRA) :]: tensors.pop(n) for n in list(tensors) if n.startswith(_EXTRA)}
+        if header["format"] == 1:  # It had no ranges for int8.
+            tensors |= {n: zeros for n, zeros in model.named_buffers() if n.endswith(".ranges")}
         model.load_state_dict(tensors)
         training = dict(header["training"])
     except (
@@ -72,6 +74,6 @@ def load_checkpoint(path: Path, task: Task | None = None) -> Checkpoint:
         raise WeightsError(f"{path} is not a whole frl checkpoint: {one_line(e)[:160]}") from e
     if task and task != model.task:
         raise WeightsError(f"{path} is for the task {model.task.name}, not {task.name}")
-    if not all(weight.isfinite().all() for weight in model.parameters()):
+    if not all(weight.isfinite().all() for weight in model.state_dict().values()):
         raise WeightsError(f"{path} holds weights that are not finite")
     return Checkpoint(model.eval(), training, extra)

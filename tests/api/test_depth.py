@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from frl_cli import FrlError
-from frl_cli.imaging.values import keep_valid
+from frl_cli.imaging.values import keep_valid, limit_moves
 from frl_cli.synthetic.corrupt import corrupt
 from tests.helpers import as_bytes, depth_pair, noisy, rms, scene
 
@@ -58,6 +58,21 @@ def test_no_valid_pixel_becomes_a_hole():
     before = np.array([[[3], [65530], [100]]], np.uint16)
     after = keep_valid(np.array([[[-2.0], [65540.0], [98.6]]], np.float32), before)
     assert after.ravel().tolist() == [3, 65530, 99]
+
+
+def test_moves_are_limited_by_distance_or_else_by_noise():
+    before = np.array([10_000, 10_000, 10_000, 500], np.uint16)
+    moved = np.array([10_100, 11_000, 9000, 0], np.float32)
+    assert limit_moves(moved, before, 5).tolist() == pytest.approx([10_100, 10_350, 9650, 440])
+
+
+def test_a_very_noisy_patch_is_smoothed_and_nothing_in_it_flies(depth):
+    clean, _, guide = depth_pair()
+    target, patch = noisy(clean, 5), np.s_[60:120, 80:160]
+    target[patch] = clean[patch] * noisy(np.ones((60, 80)), 0.02)
+    result = depth(target, guide)
+    assert rms((result - clean)[patch]) < 0.6 * rms((target - clean)[patch])
+    assert (abs(result / target - 1)[patch] > 0.04).mean() < 0.01
 
 
 def test_a_frame_of_holes_comes_back(depth):

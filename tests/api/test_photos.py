@@ -1,11 +1,14 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
-from frl_cli import FrlError, Settings
+from frl_cli import Denoiser, FrlError, Settings
+from frl_cli.options import Compute
 from frl_cli.synthetic.corrupt import corrupt
-from tests.helpers import as_bytes, noisy, photo_pair, psnr, scene
+from tests.helpers import as_bytes, noisy, photo_pair, psnr, scene, untrained
 
 
 @pytest.fixture
@@ -37,6 +40,20 @@ def test_camera_noise_is_removed(flash):
     ]
     gains = [psnr(flash(t, view.flash), view.ambient) - psnr(t, view.ambient) for view, t in pairs]
     assert np.mean(gains) > 6
+
+
+def test_base_and_residual_share_the_work(flash):
+    clean, target, guide = photo_pair()
+    base, result = flash.base(target, guide), flash(target, guide)
+    assert psnr(target, clean, 255) + 2 < psnr(base, clean, 255) < psnr(result, clean, 255) - 2
+
+
+def test_the_papers_base_is_its_kernel_on_the_transform():
+    model = copy.deepcopy(untrained("flash", "paper"))
+    model.network.reconstruction.weight.data *= 0.5
+    target = photo_pair()[0][:40, :40]
+    base = Denoiser.from_model(model, Compute("cpu")).base(target, None, sigma=9)
+    np.testing.assert_allclose(base, target / 2, atol=1e-5)
 
 
 def test_a_clean_photo_stays(flash):

@@ -236,6 +236,15 @@ def test_compare_draws_a_column_for_each_image(frl, options, columns):
     assert after < before
 
 
+def test_decompose_draws_input_base_residual_and_sum(frl):
+    frl(FLASH, "a.png", "--decompose").fails(2, "needs --compare")
+    assert frl(FLASH, "a.png", "--decompose", "--compare", "c.png").code == 0
+    sheet = read_png(Path("c.png")).astype(float)
+    noisy, base, residual, total = (sheet[430:660, x : x + 240] for x in range(14, 2080, 520))
+    assert abs(total - base).mean() < abs(total - noisy).mean()
+    assert np.corrcoef((total - base).ravel(), residual.ravel())[0, 1] > 0.9
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (70, 3)])
 @pytest.mark.parametrize("task", ["flash", "depth"])
 def test_thin_files_work_and_can_be_compared(frl, task, shape):

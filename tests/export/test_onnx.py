@@ -6,11 +6,11 @@ from frl_cli import Settings
 from tests.helpers import as_bytes, noisy, scene
 
 
-@pytest.mark.parametrize("task", ["flash", "depth"])
-def test_onnx_runtime_equals_torch_at_any_size(frl, denoiser, task):
-    assert frl(f"export --task {task} -o model.onnx").code == 0
+@pytest.mark.parametrize(("task", "name"), [("flash", "best"), ("depth", "fast")])
+def test_onnx_runtime_equals_torch_at_any_size(frl, denoiser, task, name):
+    assert frl(f"export --task {task} --model {name} -o model.onnx").code == 0
     session = onnxruntime.InferenceSession("model.onnx")
-    model = denoiser(task, precision="fp32")
+    model = denoiser(task, model=name, precision="fp32")
     assert session.get_modelmeta().custom_metadata_map["halo"] == str(model.engine.network.halo)
     for rows, columns in ((192, 256), (97, 131), (33, 200)):
         view = scene(0, 192, 256)

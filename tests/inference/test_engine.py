@@ -6,11 +6,8 @@ from hypothesis import strategies as st
 
 from frl_cli import Denoiser
 from frl_cli.errors import DeviceError
-from frl_cli.inference.device import has_native_bfloat16
-from frl_cli.inference.fused import FusedBlock
 from frl_cli.inference.tiles import plan_tiles
 from frl_cli.networks.model import Model, preset
-from frl_cli.networks.unet import Block
 from frl_cli.options import Compute, ModelName
 from frl_cli.tasks import TASKS
 from tests.helpers import depth_pair, noisy, photo_pair, psnr, rms, scene
@@ -22,7 +19,7 @@ sides = st.integers(1, 330)
 def test_tiles_cover_each_pixel_once(denoiser, rows, columns, side):
     network = denoiser("depth").engine.network
     count = np.zeros((rows, columns), np.uint8)
-    for tile in plan_tiles((rows, columns), side, network):
+    for tile in plan_tiles((rows, columns), (side, side), network):
         count[tile[0].keep, tile[1].keep] += 1
         assert all(len(span.read) % network.multiple == network.margin for span in tile)
     assert (count == 1).all()
@@ -133,14 +130,3 @@ def test_the_callers_threads_and_seed_are_left_alone():
     Denoiser("flash", threads=1, tile=128)(*photo_pair()[1:])
     assert torch.get_num_threads() == before[0]
     assert torch.equal(torch.get_rng_state(), before[1])
-
-
-@pytest.mark.skipif(not has_native_bfloat16(torch.device("cpu")), reason="needs bfloat16")
-def test_a_fused_block_equals_its_definition():
-    torch.manual_seed(0)
-    block = Block(48)
-    x = torch.randn(1, 48, 19, 23).bfloat16().contiguous(memory_format=torch.channels_last)
-    with torch.inference_mode():
-        torch.testing.assert_close(
-            FusedBlock(block)(x).float(), block(x.float()), atol=2e-3, rtol=8e-3
-        )

@@ -6,6 +6,8 @@ import torch
 from PIL import Image
 
 from frl_cli.synthetic.corrupt import corrupt
+from frl_cli.synthetic.depth_sensor import add_swell, add_weak_returns
+from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.jpeg import compress
 from frl_cli.synthetic.scenes import generate_scene
 from tests.helpers import as_bytes, rms, scene
@@ -39,6 +41,15 @@ def test_sensor_noise_grows_with_distance():
     clean = np.linspace(0, 1, 200, dtype=np.float32)[:, None, None].repeat(64, 1)
     noise = np.stack([corrupt(clean, "sensor", 1, seed) - clean for seed in range(8)])
     assert rms(noise[:, -40:]) > 2 * rms(noise[:, :40])
+
+
+def test_swell_is_smooth_and_weak_returns_are_patchy():
+    flat, sigma, dice = torch.full((8, 1, 256, 256), 0.5), torch.tensor(0.01), Dice.seeded(0, 8)
+    swell = add_swell(flat, sigma, dice) - flat
+    assert swell.std() == pytest.approx(0.01, rel=0.1)
+    assert swell.diff().std() < 0.4 * swell.std()
+    weak = (add_weak_returns(flat, sigma, dice) - flat).abs()
+    assert weak.median() < 0.005 < 0.02 < weak.flatten().quantile(0.97)
 
 
 def test_jpeg_losses_are_libjpegs():

@@ -1,9 +1,11 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 from frl_cli import Denoiser
@@ -45,7 +47,18 @@ def test_training_learns_and_the_result_denoises(frl):
     frl(FLASH, "--steps", 1, "-o", "w").fails(1, "w exists")
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(frl, monkeypatch):
+def as_format_1(path):
+    with safetensors.safe_open(path, "pt") as file:
+        header = json.loads(file.metadata()["frl"]) | {"format": 1}
+    del header["architecture"]["views"], header["architecture"]["ablation"]
+    for option in ("recipe", "ablation", "grow"):
+        del header["training"]["recipe"][option]
+    tensors = safetensors.torch.load(Path(path).read_bytes())
+    tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
+    safetensors.torch.save_file(tensors, path, {"frl": json.dumps(header)})
+
+
+def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, monkeypatch):
     write_pairs(Path("pairs"))
     frl(FLASH, "--steps", 40, "-o", "whole")
     monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
@@ -61,6 +74,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(frl, monkeypatch):
         assert frl(FLASH, "--steps", 40, "-o", "parts").code == 130
     assert not Path("parts").exists()
     assert Path("parts.state").stat().st_size < 16 << 20
+    as_format_1("parts.state")
     frl(FLASH, "--steps", 40, "-o", "parts", "--seed", 1).fails(2, "other options")
     assert frl(FLASH, "--steps", 40, "-o", "parts").err.startswith("step 16,")
     torch.testing.assert_close(weights("parts"), weights("whole"), atol=0, rtol=0)
@@ -159,3 +173,11 @@ def test_crops_of_all_layers_stay_aligned_and_contiguous():
     assert steps == {
         (a * y, b * x) for y, x in ((1, 30), (30, 1)) for a in (1, -1) for b in (1, -1)
     }
+
+
+def test_upright_crops_are_at_most_mirrored_and_reach_every_border():
+    ramp = np.arange(90_000, dtype=np.float32).reshape(300, 300, 1)
+    (crops,) = Pool([Sample((ramp,))], torch.device("cpu")).crop(Dice.seeded(0, 400), 80, upright=1)
+    assert crops.diff(dim=2).unique().tolist() == [300]
+    for edge in (crops // 300 == 0, crops // 300 == 299, crops % 300 == 0, crops % 300 == 299):
+        assert 0.04 < edge.flatten(1).any(1).float().mean() < 0.13

@@ -41,13 +41,14 @@ def test_a_checkpoint_round_trips():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "upgrade frl"),
+        ({"format": 3}, "upgrade frl"),
         ({"task": "sonar"}, "not a whole frl checkpoint"),
         (
             {"architecture": {"kind": "compact", "widths": [10**6, 8], "blocks": [1, 1]}},
             "too large",
         ),
         ({"architecture": {"kind": "compact", "widths": [8, 8], "blocks": [1, 1]}}, "not a whole"),
+        ({"architecture": {"kind": "paper", "widths": [], "blocks": [], "views": 9}}, "unknown"),
         ({"architecture": None}, "not a whole"),
     ],
 )

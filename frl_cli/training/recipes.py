@@ -1,0 +1,33 @@
+"""The two ways to train: frl's own, and the paper's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from frl_cli.options import RecipeName
+from frl_cli.training.batches import Batch, depth_mix, photo_mix, white_mix
+from frl_cli.training.data import Mix
+from frl_cli.training.losses import absolute_loss, image_loss
+from frl_cli.training.optimisers import Optimisers, PaperOptimisers
+
+
+@dataclass(frozen=True)
+class Recipe:
+    mixes: tuple[Mix, Mix]
+    """For photos, then for depth."""
+    loss: Callable[[Tensor, Batch, int], Tensor]
+    optimisers: type[Optimisers]
+    rates: tuple[float, float]
+    """From scratch, then from trained weights."""
+    batch: int | None = None
+    crop: int | None = None
+    """None for the task's own."""
+
+
+RECIPES = {
+    RecipeName.DEFAULT: Recipe((photo_mix, depth_mix), image_loss, Optimisers, (0.008, 0.002)),
+    RecipeName.PAPER: Recipe(
+        (white_mix, white_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
+    ),
+}

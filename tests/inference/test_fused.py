@@ -1,0 +1,55 @@
+import pytest
+import torch
+
+from frl_cli.inference.device import has_native_int8, has_onednn
+from frl_cli.inference.fused import FusedBlock, QuantisedBlock
+from frl_cli.networks.unet import Block
+from tests.helpers import photo_pair, psnr
+
+CPU = torch.device("cpu")
+
+
+def cases(dtype):
+    if not has_onednn(CPU, dtype):
+        pytest.skip(f"needs an x86 processor with {dtype}")
+    torch.manual_seed(0)
+    block = Block(48).requires_grad_(False)
+    x = torch.randn(1, 48, 19, 23).to(dtype).contiguous(memory_format=torch.channels_last)
+    block.ranges[0], block.ranges[1:] = x.abs().max(), block.first(x).amax((0, 2, 3))
+    return block, x, block(x.float())
+
+
+@pytest.mark.parametrize(("dtype", "step"), [(torch.bfloat16, 8e-3), (torch.float32, 1e-5)])
+def test_a_fused_block_equals_its_definition(dtype, step):
+    block, x, expected = cases(dtype)
+    fused, close = FusedBlock(block), {"atol": step / 4, "rtol": step}
+    torch.testing.assert_close(fused(x).float(), expected, **close)
+    torch.testing.assert_close(fused.inner(x).float(), expected[:, :, 2:-2], **close)
+
+
+@pytest.mark.skipif(not has_native_int8(CPU), reason="needs AVX-512 VNNI")
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_a_quantised_block_is_within_a_few_percent_of_what_its_definition_adds(dtype):
+    block, x, expected = cases(dtype)
+    quantised, before = QuantisedBlock(block), x.clone()
+    assert (quantised(x) - expected).std() < 0.04 * (expected - x).std()
+    assert torch.equal(quantised.inner(x), quantised(x)[:, :, 2:-2])
+    assert torch.equal(x, before)
+
+
+@pytest.mark.skipif(not has_native_int8(CPU), reason="needs AVX-512 VNNI")
+def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
+    block, x, _ = cases(torch.float32)
+    quantised, wide = QuantisedBlock(block), x * 3
+    limited = wide.clamp(-block.ranges[0], block.ranges[0])
+    torch.testing.assert_close(quantised(wide) - wide, quantised(limited) - limited)
+
+
+@pytest.mark.parametrize("task", ["rgbnir", "flash"])
+def test_auto_is_int8_for_photos_and_costs_almost_nothing(denoiser, task):
+    clean, target, guide = photo_pair()
+    assert denoiser(task).engine.precision.endswith("+int8") == has_native_int8(CPU)
+    assert denoiser(task, precision="bf16").engine.precision == "bfloat16"
+    assert "int8" not in denoiser("depth").engine.precision
+    full, auto = (denoiser(task, precision=p)(target / 255, guide) for p in ("fp32", "auto"))
+    assert psnr(full, clean) - psnr(auto, clean) < 0.05
