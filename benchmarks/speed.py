@@ -97,6 +97,8 @@ def time_arrays(fast, yardstick):
         "12 MP": (fast, noisy, guide),
         "12 MP, guide to be warped": (fast, noisy, np.roll(guide, (9, 14), (0, 1))),
         "12 MP, float32": (Denoiser("flash", device="cpu", precision="fp32"), noisy, guide),
+        "12 MP, bfloat16": (Denoiser("flash", device="cpu", precision="bf16"), noisy, guide),
+        "3 MP, best": (Denoiser("flash", "best", device="cpu"), *photo_pair(1500, 2000)),
         "1 MP": (fast, *photo_pair(1000, 1000)),
         "120 MP": (fast, *photo_pair(10_000, 12_000)),
     }

@@ -32,4 +32,4 @@ def export(
 
     loaded = load_checkpoint(path, TASKS[task]).model
     write_atomically(output, export_onnx(loaded))
-    say(f"wrote {output} (inputs target, guide and noise; halo {loaded.network.halo} px)")
+    say(f"wrote {output} (inputs target, guide and noise; halo {loaded.halo} px)")

@@ -59,7 +59,7 @@ def export_onnx(model: Model) -> bytes:
     assert program is not None
     facts = {
         "task": model.task.name,
-        "halo": model.network.halo,
+        "halo": model.halo,
         "multiple": model.network.multiple,
     }
     program.model.metadata_props.update({name: str(value) for name, value in facts.items()})

@@ -4,6 +4,8 @@ import copy
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from itertools import cycle
 
 import torch
 from torch import Tensor
@@ -41,6 +43,8 @@ class Engine:
         quantised = fuse(self.network, self.device, self.dtype, compute.precision == Precision.AUTO)
         self.precision = str(self.dtype).removeprefix("torch.") + "+int8" * quantised
         self._banded = self.device.type == "cpu" and isinstance(self.network, CompactNet)
+        cuda = self.device.type == "cuda"
+        self._streams = [torch.cuda.Stream(self.device) if cuda else None for _ in range(2)]
 
     def run(self, job: Job, store: Store) -> None:
         """Pass each finished part of the image, as float32 in the target's unit, to `store`."""
@@ -60,7 +64,7 @@ class Engine:
         """Return the sides of a tile, and how many to work on at once."""
         side = self.network.tile
         if self.device.type != "cpu":
-            # A large tile is a batch. One is converted and copied while the other is computed.
+            # A large tile is a batch. One is copied on its stream while the other is computed.
             return (2 * side, 2 * side), 2
         # A tile for each core beats cores sharing a tile.
         most = min(_MOST_LANES, max(1, columns // (_NARROWEST_STRIP * self.network.halo)))
@@ -72,17 +76,18 @@ class Engine:
     def _run_tiles(self, job: Job, tiles: list[Tile], lanes: int, store: Store) -> None:
         workers = lanes if len(tiles) % lanes == 0 or len(tiles) > 4 * lanes else 1
 
-        def work(tile: Tile) -> None:
-            with use_threads(max(1, self.threads // workers)), torch.inference_mode():
+        def work(tile: Tile, stream: torch.cuda.Stream | None) -> None:
+            queue = nullcontext() if stream is None else torch.cuda.stream(stream)
+            with use_threads(max(1, self.threads // workers)), torch.inference_mode(), queue:
                 dtypes = dict.fromkeys([self.dtype, torch.float32])
                 if not any(self._run_tile(job, tile, dtype, store) for dtype in dtypes):
                     raise ImageError("its values span too wide a range")
 
         if workers == 1:
-            list(map(work, tiles))
+            list(map(work, tiles, cycle(self._streams)))
         else:
             with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(work, tiles))
+                list(pool.map(work, tiles, cycle(self._streams)))
 
     def _run_tile(self, job: Job, tile: Tile, dtype: torch.dtype, store: Store) -> bool:
         """Store the tile band by band. Return False as soon as a result is not finite."""

@@ -81,3 +81,8 @@ class Model(nn.Module):
         self.network.reconstruction.requires_grad_(architecture.ablation != Ablation.FIXED_IDCT)
         self.gauge = Gauge(task.channels)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def halo(self) -> int:
+        """Pixels beside a cut through the image that it changes, in any view."""
+        return self.network.halo + (self.network.multiple if len(self.views) > 1 else 0)

@@ -11,7 +11,9 @@ def test_onnx_runtime_equals_torch_at_any_size(frl, denoiser, task, name):
     assert frl(f"export --task {task} --model {name} -o model.onnx").code == 0
     session = onnxruntime.InferenceSession("model.onnx")
     model = denoiser(task, model=name, precision="fp32")
-    assert session.get_modelmeta().custom_metadata_map["halo"] == str(model.engine.network.halo)
+    assert (
+        session.get_modelmeta().custom_metadata_map["halo"] == {"best": "104", "fast": "144"}[name]
+    )
     for rows, columns in ((192, 256), (97, 131), (33, 200)):
         view = scene(0, 192, 256)
         target, guide = noisy(view.view(model.task.target_view), 0.05), as_bytes(view.flash)
