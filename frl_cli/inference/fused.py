@@ -39,19 +39,23 @@ class QuantisedBlock(_Derived):
 
     def __init__(self, block: Block) -> None:
         super().__init__(block)
-        self.step, hidden_steps = float(block.ranges[0]) / 127, block.ranges[1:] / 255
+        # Each channel is scaled to fill a byte, which the weights that take it undo.
+        self.gains = (127 / block.ranges[0]).bfloat16().float()
+        hidden_steps = block.ranges[1] / 255
         first, bias, second = (weight.detach() for weight in block.parameters())
-        # Each hidden channel is scaled to fill a byte, which the second weights undo.
         self.bias = bias / hidden_steps
         self.inputs = (
-            _quantise(first / hidden_steps[:, None, None, None], self.step, 128),
-            _quantise(second * hidden_steps[:, None, None], 1.0, 0),
+            _quantise(first / torch.outer(hidden_steps, self.gains)[..., None, None], 128),
+            _quantise(second * hidden_steps[:, None, None], 0),
         )
 
     def convolve(self, x: Tensor, skip: Tensor, padding: int) -> Tensor:
         convolve, geometry = torch.ops.onednn.qconv2d_pointwise, _geometry(padding)
-        signed = (x * (1 / self.step)).clamp_(-127, 127).round_().to(torch.int8)
-        levels = signed.view(torch.uint8).add_(128)  # Far faster than converting to uint8.
+        # torch is slow to broadcast along channels, and to convert floats to uint8.
+        pixels = x.permute(0, 2, 3, 1)
+        rows = pixels.flatten(2) * self.gains.to(x.dtype).repeat(x.shape[3])
+        signed = rows.clamp_(-127, 127).round_().to(torch.int8)
+        levels = signed.view(torch.uint8).add_(128).view(pixels.shape).permute(0, 3, 1, 2)
         first, second = self.inputs
         hidden = convolve(levels, *first, self.bias, *geometry, 1.0, 0, None, "relu", [], "")
         return convolve(hidden, *second, None, *geometry, 1.0, 0, x.dtype, "none", [], "").add_(
@@ -79,9 +83,14 @@ def _geometry(padding: int) -> tuple[object, ...]:
     return _ONES, [padding, 1], _ONES, 1
 
 
-def _quantise(weight: Tensor, step: float, zero: int) -> tuple[object, ...]:
-    """Return oneDNN's arguments for an input of that `step` and `zero`, and for `weight`."""
+def _quantise(weight: Tensor, zero: int) -> tuple[object, ...]:
+    """Return oneDNN's arguments for an input whose zero is at `zero`, and for `weight`."""
     steps = (weight.abs().amax((1, 2, 3)) / 127).clamp(min=1e-12)
-    levels = (weight / steps[:, None, None, None]).round().to(torch.int8).contiguous()
-    packed = torch.ops.onednn.qconv_prepack(levels, steps, step, zero, *_geometry(1), None)
-    return step, zero, packed, steps, torch.zeros(len(steps), dtype=torch.long)
+    exact = (weight / steps[:, None, None, None]).flatten(2)
+    # Features are smooth, so each 3×3 kernel keeps its sum: the largest remainders round up.
+    rest = exact - exact.floor()
+    ranks = rest.argsort(2, descending=True).argsort(2)
+    rounded = exact.floor() + (ranks < rest.sum(2, keepdim=True).round())
+    levels = rounded.clamp(-127, 127).to(torch.int8).view(weight.shape).contiguous()
+    packed = torch.ops.onednn.qconv_prepack(levels, steps, 1.0, zero, *_geometry(1), None)
+    return 1.0, zero, packed, steps, torch.zeros(len(steps), dtype=torch.long)

@@ -12,7 +12,7 @@ from frl_cli.networks.layers import Conv, Map, Runner
 
 class Block(nn.Module):
     ranges: Tensor
-    """Bounds of the input and of each hidden channel, for int8; zero until they are measured."""
+    """(2, width): bounds of each input and hidden channel, for int8. Zero until measured."""
 
     reach = 2
 
@@ -21,7 +21,7 @@ class Block(nn.Module):
         self.first = Conv(width, width, 3, padding=1)
         self.second = Conv(width, width, 3, padding=1, bias=False)
         self.second.weight.data *= 0.3
-        self.register_buffer("ranges", torch.zeros(1 + width))
+        self.register_buffer("ranges", torch.zeros(2, width))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.convolve(x, x, padding=1)

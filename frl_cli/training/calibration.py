@@ -1,31 +1,40 @@
 """Measuring how large the values inside a trained network get, so that it can run in int8."""
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
 
 from frl_cli.networks.model import Network
 from frl_cli.networks.unet import Block
-from frl_cli.training.batches import Batch
+from frl_cli.synthetic.dice import Dice
+from frl_cli.training.batches import Batch, photo_mix
+from frl_cli.training.data import Stream
+from frl_cli.training.pool import Pool
 
-_HEADROOM = 1.2
+_CROPS = 12
+_INPUT_SHARE = 0.75
+"""Of the largest input seen. Saturating the rarest values costs less than coarser steps."""
 _RAREST = 0.2
-"""No hidden channel gets less than this share of the widest range: other images may wake it."""
+"""No channel gets less than this share of the widest range: other images may wake it."""
 
 
 @torch.no_grad()
-def calibrate(network: Network, batches: Iterable[Batch], dtype: torch.dtype) -> None:
-    """Set the `ranges` of every block to cover its values on `batches`."""
+def calibrate(network: Network, stream: Stream, dtype: torch.dtype) -> None:
+    """Set the `ranges` of every block from its values on the photos of `stream`."""
 
     def observe(block: Block, inputs: tuple[Tensor]) -> None:
-        hidden = block.first(inputs[0]).amax((0, 2, 3))
-        seen = torch.cat([inputs[0].abs().max()[None], hidden.maximum(_RAREST * hidden.max())])
-        block.ranges.copy_(block.ranges.maximum(_HEADROOM * seen))
+        (x,) = inputs
+        seen = torch.stack([_INPUT_SHARE * x.abs(), block.first(x)]).amax((1, 3, 4))
+        block.ranges.clamp_(min=seen.maximum(_RAREST * seen.amax(1, keepdim=True)))
 
     blocks = [each for each in network.modules() if isinstance(each, Block)]
     hooks = [block.register_forward_pre_hook(observe) for block in blocks]
-    for batch in batches if blocks else ():
-        network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
+    for mix in (photo_mix, _generated_mix) if blocks else ():
+        for batch in stream.chunk([0], _CROPS, mix):
+            network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
     for hook in hooks:
         hook.remove()
+
+
+def _generated_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Sharp, varied scenes keep the ranges wide enough after training on a few plain photos."""
+    return photo_mix(generated, generated, dice, side)

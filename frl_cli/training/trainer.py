@@ -13,7 +13,6 @@ from frl_cli.inference.device import pick_device, pick_dtype
 from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Model, preset
 from frl_cli.options import RecipeName
-from frl_cli.training.batches import photo_mix
 from frl_cli.training.calibration import calibrate
 from frl_cli.training.data import CHUNK, Stream, split_pairs
 from frl_cli.training.growth import inherit
@@ -79,7 +78,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
                 resumable = replace(state, extra=optimisers.tensors())
                 save_checkpoint(resumable, plan.state_path, torch.float32)
             if progress >= 1 and not task.metric:  # In depth, int8 would cost too much accuracy.
-                calibrate(network, stream.chunk([plan.seed], 2 * task.batch, photo_mix), dtype)
+                calibrate(network, stream, dtype)
             due = int(progress * _VALIDATIONS) > validated
             validated = int(progress * _VALIDATIONS)
             scores = validation.score(model) if due else None

@@ -15,7 +15,7 @@ def cases(dtype):
     torch.manual_seed(0)
     block = Block(48).requires_grad_(False)
     x = torch.randn(1, 48, 19, 23).to(dtype).contiguous(memory_format=torch.channels_last)
-    block.ranges[0], block.ranges[1:] = x.abs().max(), block.first(x).amax((0, 2, 3))
+    block.ranges[:] = torch.stack([x.abs(), block.first(x)]).amax((1, 3, 4))
     return block, x, block(x.float())
 
 
@@ -41,7 +41,8 @@ def test_a_quantised_block_is_within_a_few_percent_of_what_its_definition_adds(d
 def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
     block, x, _ = cases(torch.float32)
     quantised, wide = QuantisedBlock(block), x * 3
-    limited = wide.clamp(-block.ranges[0], block.ranges[0])
+    bounds = 1.01 * block.ranges[0, :, None, None]
+    limited = wide.clamp(-bounds, bounds)
     torch.testing.assert_close(quantised(wide) - wide, quantised(limited) - limited)
 
 
@@ -52,4 +53,4 @@ def test_auto_is_int8_for_photos_and_costs_almost_nothing(denoiser, task):
     assert denoiser(task, precision="bf16").engine.precision == "bfloat16"
     assert "int8" not in denoiser("depth").engine.precision
     full, auto = (denoiser(task, precision=p)(target / 255, guide) for p in ("fp32", "auto"))
-    assert psnr(full, clean) - psnr(auto, clean) < 0.05
+    assert psnr(full, clean) - psnr(auto, clean) < 0.03
