@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -74,6 +74,13 @@ class Denoiser:
         self.task, self._model, self._compute = model.task, model, compute
         self.engine = Engine(model, compute)
         self._gauge = copy.deepcopy(model.gauge).cpu().eval()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The engine's packed weights cannot be pickled, and suit only this machine.
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, engine=Engine(state["_model"], state["_compute"]))
 
     @cached_property
     def base(self) -> Self:

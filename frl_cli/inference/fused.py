@@ -58,9 +58,8 @@ class QuantisedBlock(_Derived):
         levels = signed.view(torch.uint8).add_(128).view(pixels.shape).permute(0, 3, 1, 2)
         first, second = self.inputs
         hidden = convolve(levels, *first, self.bias, *geometry, 1.0, 0, None, "relu", [], "")
-        return convolve(hidden, *second, None, *geometry, 1.0, 0, x.dtype, "none", [], "").add_(
-            skip
-        )
+        change = convolve(hidden, *second, None, *geometry, 1.0, 0, x.dtype, "none", [], "")
+        return change.add_(skip)
 
 
 def fuse(network: nn.Module, device: torch.device, dtype: torch.dtype, quantise: bool) -> bool:

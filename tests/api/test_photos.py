@@ -1,4 +1,5 @@
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -180,6 +181,12 @@ def test_tensors_give_the_pixels_of_arrays(flash):
     expected = torch.from_numpy(flash(target, guide)).permute(2, 0, 1)
     assert torch.equal(flash(*tensors), expected)
     assert torch.equal(flash(*(torch.stack([t, t]) for t in tensors))[1], expected)
+
+
+def test_a_denoiser_can_be_sent_to_another_process(denoiser):
+    _, target, guide = photo_pair()
+    twin = pickle.loads(pickle.dumps(denoiser("flash")))
+    np.testing.assert_array_equal(twin(target, guide), denoiser("flash")(target, guide))
 
 
 def test_inputs_are_not_changed(denoiser):
