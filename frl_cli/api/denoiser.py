@@ -12,6 +12,7 @@ import torch
 from frl_cli.errors import ImageError
 from frl_cli.imaging.arrays import Array, Box, cast, full_scale, is_grey
 from frl_cli.imaging.guide import prepare_guide
+from frl_cli.imaging.picture import Picture
 from frl_cli.imaging.values import Scale, keep_valid, limit_moves
 from frl_cli.inference.align import Alignment, align_guide
 from frl_cli.inference.condition import condition
@@ -122,13 +123,9 @@ class Denoiser:
 
     def run(self, target: Array, guide: Array | None, settings: Settings | None = None) -> Result:
         """Denoise an array and say what was found. A second or fourth channel is alpha."""
-        pixels = _with_channels(target, "target")
-        if pixels.shape[2] in (1, 3):
-            result = self.run_bands(pixels, guide, settings or Settings())
-            image = result.image
-        else:
-            result = self.run_bands(pixels[..., :-1], guide, settings or Settings())
-            image = np.dstack([result.image, pixels[..., -1:]])
+        picture = Picture.split(_with_channels(target, "target"))
+        result = self.run_bands(picture.bands, guide, settings or Settings())
+        image = replace(picture, bands=result.image).joined()
         return replace(result, image=image.reshape(np.shape(target)))
 
     def run_bands(

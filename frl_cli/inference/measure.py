@@ -37,10 +37,8 @@ def measure_noise(
         excess = (levels - fitted).clamp(min=0) if channels > 1 else levels - fitted
         agreement = 1 / (1 + (excess / 0.3) ** 2)
         curve = fit_curve(values, levels, weights[:, 0] * agreement, 2e-3)
-        spectrum = (reading.mean * weights * agreement.T).sum(0)[None, 1:] / (agreement @ weights)[
-            :, 1:
-        ]
-        profile = Profile(curve, spectrum, clipped[:1])
+        means = (agreement @ (reading.mean * weights)) / (agreement @ weights)
+        profile = Profile(curve, means[:, 1:], clipped[:1])
         fitted = profile.log_level(values)
     return profile, float(_weighted_median(fitted[0], usable).exp())
 
