@@ -25,7 +25,6 @@ from frl_cli.weights.checkpoint import Checkpoint, load_checkpoint, save_checkpo
 from frl_cli.weights.locate import locate_start
 
 _SAVE_SECONDS = 30
-_VALIDATIONS = 10
 _LATER_OPTIONS = {"recipe": RecipeName.DEFAULT, "ablation": None, "grow": False}
 """What a state of format 1 was trained with, though it does not say so."""
 
@@ -67,7 +66,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
     validation = Validation(task, held_out if leads else [], plan.compute)
 
     step, seconds = state.training["steps"], state.training["seconds"]
-    began, saved, validated = time.monotonic() - seconds, -_SAVE_SECONDS, -1
+    began, saved = time.monotonic() - seconds, -_SAVE_SECONDS
     loss, scores = None, None
     while True:
         if leads:
@@ -79,9 +78,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
                 save_checkpoint(resumable, plan.state_path, torch.float32)
             if progress >= 1 and not task.metric:  # In depth, int8 would cost too much accuracy.
                 calibrate(network, stream, dtype)
-            due = int(progress * _VALIDATIONS) > validated
-            validated = int(progress * _VALIDATIONS)
-            scores = validation.score(model) if due else None
+            scores = validation.score_if_due(model, progress)
             report(
                 Status(
                     step, seconds, min(progress, 1), None if loss is None else loss.item(), scores

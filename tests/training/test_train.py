@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ import torch
 
 from frl_cli import Denoiser
 from frl_cli.cli.main import run
+from frl_cli.options import Compute
 from frl_cli.synthetic.dice import Dice
-from frl_cli.training import trainer
+from frl_cli.tasks import TASKS
+from frl_cli.training import trainer, validation
 from frl_cli.training.pool import Pool, Sample
 from frl_cli.weights.checkpoint import load_checkpoint
 from tests.helpers import (
@@ -181,3 +184,21 @@ def test_upright_crops_are_at_most_mirrored_and_reach_every_border():
     assert crops.diff(dim=2).unique().tolist() == [300]
     for edge in (crops // 300 == 0, crops // 300 == 299, crops % 300 == 0, crops % 300 == 299):
         assert 0.04 < edge.flatten(1).any(1).float().mean() < 0.13
+
+
+@pytest.mark.parametrize(("cost", "stages"), [(1, list(range(0, 101, 10))), (40, [0, 40, 80, 100])])
+def test_slow_validation_is_done_less_often(monkeypatch, cost, stages):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr(validation, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def score(self, model):
+        clock.now += cost
+        return {"white 25": 30.0}
+
+    monkeypatch.setattr(validation.Validation, "score", score)
+    subject, scored = validation.Validation(TASKS["flash"], [], Compute()), []
+    for percent in range(101):
+        clock.now = percent * 10
+        if subject.score_if_due(None, percent / 100):
+            scored.append(percent)
+    assert scored == stages
