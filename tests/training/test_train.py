@@ -15,6 +15,7 @@ from frl_cli.options import Compute
 from frl_cli.synthetic.dice import Dice
 from frl_cli.tasks import TASKS
 from frl_cli.training import trainer, validation
+from frl_cli.training.optimisers import Optimisers
 from frl_cli.training.pool import Pool, Sample
 from frl_cli.weights.checkpoint import load_checkpoint
 from tests.helpers import (
@@ -65,7 +66,7 @@ def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, monke
     write_pairs(Path("pairs"))
     frl(FLASH, "--steps", 40, "-o", "whole")
     monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
-    step = trainer.Optimisers.step
+    step = Optimisers.step
 
     def stop_at_20(self, count, progress):
         if count == 20:
@@ -73,7 +74,7 @@ def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, monke
         step(self, count, progress)
 
     with monkeypatch.context() as patch:
-        patch.setattr(trainer.Optimisers, "step", stop_at_20)
+        patch.setattr(Optimisers, "step", stop_at_20)
         assert frl(FLASH, "--steps", 40, "-o", "parts").code == 130
     assert not Path("parts").exists()
     assert Path("parts.state").stat().st_size < 16 << 20

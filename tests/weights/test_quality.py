@@ -29,8 +29,8 @@ def test_white_noise(frl, data, task, model):
     assert rows[1]["psnr"] >= FLOORS[task, model][1]
 
 
-@pytest.mark.parametrize("task", ["rgbnir", "flash"])
-def test_real_camera_noise(frl, data, task):
-    rows = results(frl, "--dataset", data / "camera-noise", "--task", task)
+@pytest.mark.parametrize(("task", "model"), [key for key in FLOORS if key[0] != "depth"])
+def test_real_camera_noise(frl, data, task, model):
+    rows = results(frl, "--dataset", data / "camera-noise", "--task", task, "--model", model)
     assert rows[-1]["psnr"] == pytest.approx(35.88, abs=0.01)
     assert rows[0]["psnr"] >= 38.0
