@@ -33,9 +33,7 @@ def measure_noise(
     values, levels = patches.mean((1, 2, 3))[None], reading.mean[None, :, 0]
     fitted = _weighted_median(levels[0], weights[:, 0])
     for _ in range(4):
-        # Texture only ever adds to a reading, so in a photo the low ones keep their weight.
-        excess = (levels - fitted).clamp(min=0) if channels > 1 else levels - fitted
-        agreement = 1 / (1 + (excess / 0.3) ** 2)
+        agreement = 1 / (1 + ((levels - fitted) / 0.3) ** 2)
         curve = fit_curve(values, levels, weights[:, 0] * agreement, 2e-3)
         means = (agreement @ (reading.mean * weights)) / (agreement @ weights)
         profile = Profile(curve, means[:, 1:], clipped[:1])

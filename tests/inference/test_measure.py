@@ -16,15 +16,15 @@ def naive_gauge(patches, valid, clipped):
     return Reading(mean, torch.full_like(mean, math.log(0.2)))
 
 
-def test_one_smooth_object_shows_that_the_rest_of_a_photo_is_texture():
-    spread = np.full((320, 320, 1), 0.06)
-    spread[90:240, 90:240] = 0.006
-    image = 0.5 + spread * np.random.default_rng(0).normal(size=(320, 320, 3))
-    _, level = measure_noise(naive_gauge, image, None, Scale(0, 1), 3)
-    assert level < 0.03
-
-
 def test_even_noise_is_not_underestimated():
     image = np.random.default_rng(0).normal(0.5, 0.06, (320, 320, 3))
     _, level = measure_noise(naive_gauge, image, None, Scale(0, 1), 3)
     assert level == pytest.approx(0.06, rel=0.01)
+
+
+def test_noise_that_a_camera_smoothed_in_places_is_not_underestimated():
+    spread = np.full((320, 320, 1), 0.02)
+    spread[:, :80] = 0.01
+    image = 0.5 + spread * np.random.default_rng(0).normal(size=(320, 320, 3))
+    _, level = measure_noise(naive_gauge, image, None, Scale(0, 1), 3)
+    assert level == pytest.approx(0.02, rel=0.08)
