@@ -7,9 +7,10 @@ import pytest
 from frl_cli.weights.manifest import shipped_entries
 
 FLOORS = {
-    ("rgbnir", "fast"): (33.3, 30.8),
-    ("flash", "fast"): (34.4, 31.85),
-    ("depth", "fast"): (41.95, 38.9),
+    ("rgbnir", "fast"): (33.38, 30.9),
+    ("flash", "fast"): (34.46, 31.93),
+    ("depth", "fast"): (42.17, 39.19),
+    ("depth", "best"): (42.42, 39.45),
 }
 
 
