@@ -46,7 +46,7 @@ def fetched(outcome):
 
 def test_a_teams_checkpoint_is_fetched_once_and_the_rest_stay_shipped(frl, team):
     assert "not downloaded" in frl("weights list").out
-    assert fetched(frl("weights pull --task depth")).read_bytes() == DATA
+    assert fetched(frl("weights pull --task depth --model fast")).read_bytes() == DATA
     assert Denoiser("depth").weights.is_relative_to(cache_folder())
     assert Denoiser("flash").weights.parent == SHIPPED.parent
     assert frl("weights verify").out.count(": ok") >= 3
