@@ -99,8 +99,8 @@ def test_a_sun_does_not_blur_the_rest(flash):
     assert psnr(flash(target, guide)[40:], clean[40:]) > 32
 
 
-def test_sigma_is_out_of_255_of_the_types_scale():
-    flash = Denoiser("flash", precision="fp32")  # So that only the output's rounding differs.
+def test_sigma_is_out_of_255_of_the_types_scale(denoiser):
+    flash = denoiser("flash", precision="fp32")  # So that only the output's rounding differs.
     _, target, guide = photo_pair()
     deep = flash(target.astype(np.uint16) * 257, guide, sigma=20)
     assert abs(deep / 257 - flash(target, guide, sigma=20)).max() < 0.51
