@@ -24,6 +24,7 @@ class Ablation(StrEnum):
 
 class RecipeName(StrEnum):
     DEFAULT = "default"
+    WHITE = "white"
     PAPER = "paper"
 
 

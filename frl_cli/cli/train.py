@@ -32,7 +32,7 @@ def train(
         bool, typer.Option("--grow", help="Widen and deepen the model of --from to --model.")
     ] = False,
     recipe: Annotated[
-        RecipeName, typer.Option(help="paper: its loss, noise, optimiser and schedule.")
+        RecipeName, typer.Option(help="white: white noise alone. paper: the published recipe.")
     ] = RecipeName.DEFAULT,
     ablation: Annotated[
         Ablation | None, typer.Option(help="Leave out the DCT, or the learning of its inverse.")

@@ -65,6 +65,16 @@ class PaperNet(nn.Module):
         """Return the layers whose output does not scale the target's own terms."""
         return [self.tail]
 
+    def input_gains(self) -> dict[Tensor, Tensor]:
+        """Return, for each weight that reads raw terms, what would bring its inputs to one size."""
+        if self.plain:
+            return {}
+        target, guide = (self.basis.new_tensor([0.3] + [ac] * (_TERMS - 1)) for ac in (6.0, 10.0))
+        encoded = self.basis.new_ones(32)
+        readers = self.target_encoder, self.guide_encoder, self.body
+        gains = target, guide, torch.cat([target, encoded, guide, encoded])
+        return {next(r.parameters()): gain for r, gain in zip(readers, gains, strict=True)}
+
     def _transform(self, plane: Tensor) -> Tensor:
         terms = F.conv2d(plane, self.basis, padding=_PATCH - 1)
         return terms.contiguous(memory_format=torch.channels_last)

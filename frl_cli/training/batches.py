@@ -1,7 +1,7 @@
 """The mix of scenes, noise and guides that a network is trained on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
@@ -44,6 +44,12 @@ class Batch:
             parts = (getattr(self, field.name)[step::steps][:size] for field in fields(self))
             yield Batch(*(_channels_last(part) for part in parts))
 
+    def one_channel(self) -> "Batch":
+        """Keep one channel of each target, taking the colours in turn."""
+        crops = torch.arange(len(self.clean), device=self.clean.device)
+        kept = crops, crops % self.clean.shape[1], None
+        return replace(self, clean=self.clean[kept], noisy=self.noisy[kept])
+
 
 def join(*batches: Batch) -> Batch:
     return Batch(*(torch.cat([getattr(b, field.name) for b in batches]) for field in fields(Batch)))
@@ -76,6 +82,20 @@ def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
 
 
 def white_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Return photos with white noise alone. Fainter noise would swamp a blind network's loss."""
+    return _white(*_photos(real, generated, dice, side), dice, lowest=2)
+
+
+def white_depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Return the same for depth, a tenth of it on generated scenes."""
+    drawn, measured = dice.of(dice.count // 10), dice.of(dice.count - dice.count // 10)
+    return join(
+        _white(*_depths(real, measured, side), measured, lowest=4),
+        _white(*_depths(generated, drawn, side), drawn, lowest=2),
+    )
+
+
+def paper_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     """Return crops of real pairs with untouched guides, and white noise of σ 25 or 50."""
     clean, guide = real.crop(dice, side)
     valid = clean.isfinite().all(1, keepdim=True)

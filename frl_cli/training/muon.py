@@ -1,7 +1,7 @@
 """Muon: momentum whose update is orthogonalised, for the hidden convolutions."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
@@ -11,9 +11,16 @@ from torch import Tensor
 class Muon(torch.optim.Optimizer):
     """Unlike torch's own, this takes convolution weights and batches those of one shape."""
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        lr: float,
+        dtype: torch.dtype,
+        gains: Mapping[Tensor, Tensor],
+    ) -> None:
+        """A weight in `gains` learns as if its input channels were multiplied by those."""
         super().__init__(parameters, {"lr": lr, "momentum": 0.9, "weight_decay": 0.02})
-        self.dtype = dtype
+        self.dtype, self.gains = dtype, gains
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -23,7 +30,7 @@ class Muon(torch.optim.Optimizer):
                 if "momentum" not in self.state[weight]:
                     self.state[weight]["momentum"] = torch.zeros_like(weight)
                 momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - group["momentum"])
-                update = weight.grad.lerp(momentum, group["momentum"])
+                update = self._scaled(weight.grad.lerp(momentum, group["momentum"]), weight)
                 alike[weight.shape].append((weight, update.permute(0, 2, 3, 1).flatten(1)))
             for (outputs, inputs, rows, columns), pairs in alike.items():
                 updates = _orthogonalise(torch.stack([pair[1] for pair in pairs]).to(self.dtype))
@@ -31,7 +38,10 @@ class Muon(torch.optim.Optimizer):
                 for (weight, _), update in zip(pairs, updates, strict=True):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     change = update.reshape(outputs, rows, columns, inputs).permute(0, 3, 1, 2)
-                    weight.sub_(change, alpha=rate)
+                    weight.sub_(self._scaled(change, weight), alpha=rate)
+
+    def _scaled(self, update: Tensor, weight: Tensor) -> Tensor:
+        return update * self.gains[weight][:, None, None] if weight in self.gains else update
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -6,16 +6,20 @@ import torch
 from torch import Tensor
 
 from frl_cli.networks.model import Model
+from frl_cli.networks.paper import PaperNet
 from frl_cli.training.muon import Muon
 
 _WARM_UP_STEPS = 30
 _DECAY_SHARE = 0.7
+_HIDDEN = "body", "target_encoder", "guide_encoder"
 
 
 class Optimisers:
     """Muon for hidden convolutions and Adam for the rest: warm-up, flat, then linear to zero."""
 
     largest_norm = 1.0
+    settling = 0.3
+    """The progress from which batch norm keeps its statistics, which small batches make noisy."""
 
     def __init__(self, model: Model, rate: float, dtype: torch.dtype) -> None:
         self.model, self.all = model, self._build(model, rate, dtype)
@@ -23,14 +27,17 @@ class Optimisers:
 
     def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
         named = dict(model.network.named_parameters())
-        hidden = [named.pop(n) for n in list(named) if n.startswith("body") and named[n].dim() == 4]
+        hidden = [
+            named.pop(n) for n in list(named) if n.startswith(_HIDDEN) and named[n].dim() == 4
+        ]
         kernel = [named.pop(n) for n in list(named) if n.startswith("reconstruction")]
         groups = [
             {"params": list(named.values()), "lr": rate / 6},
             {"params": kernel, "lr": rate / 60},
             {"params": list(model.gauge.parameters()), "lr": rate / 8},
         ]
-        return [Muon(hidden, rate, dtype), torch.optim.Adam(groups, betas=(0.9, 0.99))]
+        gains = model.network.input_gains() if isinstance(model.network, PaperNet) else {}
+        return [Muon(hidden, rate, dtype, gains), torch.optim.Adam(groups, betas=(0.9, 0.99))]
 
     def _factor(self, step: int, progress: float) -> float:
         return min((step + 1) / _WARM_UP_STEPS, 1, (1 - progress) / _DECAY_SHARE)
@@ -70,7 +77,7 @@ class Optimisers:
 class PaperOptimisers(Optimisers):
     """Adam alone, with unclipped gradients, and its rate halved midway."""
 
-    largest_norm = math.inf
+    largest_norm = settling = math.inf
 
     def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
         return [torch.optim.Adam(model.parameters(), rate, (0.9, 0.99), eps=1e-4)]

@@ -1,4 +1,4 @@
-"""The two ways to train: frl's own, and the paper's."""
+"""The ways to train: frl's own, the same on white noise alone, and the paper's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from frl_cli.options import RecipeName
-from frl_cli.training.batches import Batch, depth_mix, photo_mix, white_mix
+from frl_cli.training.batches import (
+    Batch,
+    depth_mix,
+    paper_mix,
+    photo_mix,
+    white_depth_mix,
+    white_mix,
+)
 from frl_cli.training.data import Mix
 from frl_cli.training.losses import absolute_loss, image_loss
 from frl_cli.training.optimisers import Optimisers, PaperOptimisers
@@ -27,7 +34,8 @@ class Recipe:
 
 RECIPES = {
     RecipeName.DEFAULT: Recipe((photo_mix, depth_mix), image_loss, Optimisers, (0.008, 0.002)),
+    RecipeName.WHITE: Recipe((white_mix, white_depth_mix), image_loss, Optimisers, (0.008, 0.002)),
     RecipeName.PAPER: Recipe(
-        (white_mix, white_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
+        (paper_mix, paper_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
     ),
 }

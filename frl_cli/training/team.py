@@ -25,15 +25,15 @@ class Team:
             distributed.broadcast_object_list(box)
         return box[0]
 
-    def average_gradients(self, model: nn.Module) -> None:
+    def average(self, model: nn.Module) -> None:
+        """Average the gradients, and batch norm's statistics, so that all keep the same model."""
         if self.size > 1:
-            gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
-            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.size
+            tensors = [weight.grad for weight in model.parameters() if weight.grad is not None]
+            tensors += [buffer for name, buffer in model.named_buffers() if ".running_" in name]
+            flat = torch.cat([tensor.flatten() for tensor in tensors]) / self.size
             distributed.all_reduce(flat)
-            for gradient, part in zip(
-                gradients, flat.split([g.numel() for g in gradients]), strict=True
-            ):
-                gradient.copy_(part.view(gradient.shape))
+            for tensor, part in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+                tensor.copy_(part.view(tensor.shape))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from frl_cli.imaging.pairs import PairFiles, fingerprint
 from frl_cli.inference.device import pick_device, pick_dtype
 from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Model, preset
+from frl_cli.networks.paper import PaperNet
 from frl_cli.options import RecipeName
 from frl_cli.training.calibration import calibrate
 from frl_cli.training.data import CHUNK, Stream, split_pairs
@@ -89,10 +90,13 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
         for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], size, mix):
             if plan.progress(step, seconds) >= 1:
                 break
-            output = network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
-            loss = recipe.loss(output, batch, network.margin)
+            network.train(plan.progress(step, seconds) < optimisers.settling)
+            # Three channels of one crop would cost as much as three crops, and teach less.
+            shown = batch.one_channel() if isinstance(network, PaperNet) else batch
+            output = network(shown.noisy, shown.guide, shown.valid, shown.told, dtype)
+            loss = recipe.loss(output, shown, network.margin)
             torch.autograd.backward([loss, gauge_loss(model.gauge, batch)])
-            team.average_gradients(model)
+            team.average(model)
             optimisers.step(step, plan.progress(step, seconds))
             step += 1
         seconds = team.share(time.monotonic() - began)
