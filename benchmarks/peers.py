@@ -8,11 +8,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from frl_cli import Denoiser
-from frl_cli.networks.model import Model, preset
-from frl_cli.options import Compute, ModelName
-from frl_cli.tasks import TASKS
-
 
 def yardstick():
     """Return FFDNet's arithmetic on a megapixel: twelve float32 convolutions at half size."""
@@ -21,13 +16,6 @@ def yardstick():
     network = nn.Sequential(*itertools.chain(*layers))[:-1].to(memory_format=torch.channels_last)
     image = torch.rand(1, 13, 500, 500).to(memory_format=torch.channels_last)
     return torch.inference_mode()(lambda: network(image))
-
-
-def paper_network():
-    """Return the published architecture in float32, untrained: good for timing only."""
-    task = TASKS["flash"]
-    model = Model(task, preset(ModelName.PAPER, task))
-    return Denoiser.from_model(model, Compute("cpu", "fp32"))
 
 
 def classical(sigma):

@@ -90,7 +90,8 @@ def time_methods(fast, folder):
 
 
 def time_arrays(fast, yardstick):
-    paper = seconds(peers.paper_network(), *photo_pair(1000, 1000), repeats=2)
+    published = Denoiser("flash", "paper", device="cpu", precision="fp32")
+    paper = seconds(published, *photo_pair(1000, 1000), repeats=2)
     print(f"paper network, float32: {paper:.2f} s/MP")
     noisy, guide = photo_pair(3000, 4000)
     cases = {

@@ -13,7 +13,10 @@ FLOORS = {
     ("rgbnir", "best"): (33.65, 31.18),
     ("flash", "best"): (34.72, 32.24),
     ("depth", "best"): (42.42, 39.45),
+    ("rgbnir", "paper"): (29.93, 27.83),
 }
+PAPER_IMAGES = {"rgbnir": 1, "flash": 2, "depth": 6}
+"""The paper's network is slow, so its floors are for the first few images."""
 
 
 def results(frl, *arguments):
@@ -27,12 +30,14 @@ def results(frl, *arguments):
 )
 def test_white_noise(frl, data, task, model):
     options = f"--task {task} --model {model} --sigma 25 --sigma 50".split()
+    options += ["--limit", PAPER_IMAGES[task]] if model == "paper" else []
     rows = results(frl, "--dataset", data / task / "test", *options)
     assert rows[0]["psnr"] >= FLOORS[task, model][0]
     assert rows[1]["psnr"] >= FLOORS[task, model][1]
 
 
-@pytest.mark.parametrize(("task", "model"), [key for key in FLOORS if key[0] != "depth"])
+@pytest.mark.parametrize("model", ["fast", "best"])
+@pytest.mark.parametrize("task", ["rgbnir", "flash"])
 def test_real_camera_noise(frl, data, task, model):
     rows = results(frl, "--dataset", data / "camera-noise", "--task", task, "--model", model)
     assert rows[-1]["psnr"] == pytest.approx(35.88, abs=0.01)
