@@ -90,7 +90,8 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
         for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], size, mix):
             if plan.progress(step, seconds) >= 1:
                 break
-            network.train(plan.progress(step, seconds) < optimisers.settling)
+            # Trained weights depend on the statistics that their batch norm settled on.
+            network.train(not plan.start and plan.progress(step, seconds) < optimisers.settling)
             # Three channels of one crop would cost as much as three crops, and teach less.
             shown = batch.one_channel() if isinstance(network, PaperNet) else batch
             output = network(shown.noisy, shown.guide, shown.valid, shown.told, dtype)

@@ -101,6 +101,15 @@ def test_batch_norm_settles_early_except_in_the_papers_recipe(frl, recipe, batch
     assert checkpoint.model.network.body[0][2].num_batches_tracked == batches
 
 
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_fine_tuning_keeps_batch_norms_statistics(frl, recipe):
+    write_pairs(Path("pairs"), 2, 50, 50)
+    start = locate(TASKS["rgbnir"], "paper")
+    assert frl(SMALL, "--from", start, "--recipe", recipe).code == 0
+    before, after = (load_checkpoint(path).model.network for path in (start, Path("w")))
+    torch.testing.assert_close(dict(after.named_buffers()), dict(before.named_buffers()))
+
+
 @pytest.mark.parametrize("task", [TASKS["flash"], TASKS["depth"]], ids=lambda task: task.name)
 def test_the_white_recipe_has_white_noise_of_the_level_it_names(task):
     grey = np.full((64, 64, 3), 0.5, np.float32)

@@ -14,6 +14,8 @@ FLOORS = {
     ("flash", "best"): (34.72, 32.24),
     ("depth", "best"): (42.42, 39.45),
     ("rgbnir", "paper"): (29.93, 27.83),
+    ("flash", "paper"): (32.09, 29.38),
+    ("depth", "paper"): (41.86, 38.17),
 }
 PAPER_IMAGES = {"rgbnir": 1, "flash": 2, "depth": 6}
 """The paper's network is slow, so its floors are for the first few images."""
