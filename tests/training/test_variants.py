@@ -31,11 +31,12 @@ SMALL = f"{FLASH} --crop 48 --batch 4 --steps 3"
 
 @pytest.mark.parametrize("task", [TASKS["flash"], TASKS["depth"]], ids=lambda task: task.name)
 def test_a_grown_network_computes_the_same_and_all_of_it_can_learn(task):
+    torch.manual_seed(0)
     small = load_checkpoint(locate(task, "fast")).model
     large = inherit(small, task, preset(ModelName.BEST, task))
-    images = [torch.rand(2, channels, 34, 34) for channels in (task.channels, 3)]
+    images = [torch.rand(2, channels, 66, 66) for channels in (task.channels, 3)]
     noise = Profile.white(torch.tensor([0.1, 0.2]), torch.zeros(2)).pack()
-    arguments = *images, torch.ones(2, 1, 34, 34), noise, torch.float32
+    arguments = *images, torch.ones(2, 1, 66, 66), noise, torch.float32
     torch.testing.assert_close(large.network(*arguments), small.network(*arguments))
     optimiser = torch.optim.SGD(large.network.parameters(), 1e-2)
     for _ in range(3):
