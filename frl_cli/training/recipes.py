@@ -1,7 +1,7 @@
 """The ways to train: frl's own, the same on white noise alone, and the paper's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -32,9 +32,10 @@ class Recipe:
     """None for the task's own."""
 
 
+_DEFAULT = Recipe((photo_mix, depth_mix), image_loss, Optimisers, (0.008, 0.002))
 RECIPES = {
-    RecipeName.DEFAULT: Recipe((photo_mix, depth_mix), image_loss, Optimisers, (0.008, 0.002)),
-    RecipeName.WHITE: Recipe((white_mix, white_depth_mix), image_loss, Optimisers, (0.008, 0.002)),
+    RecipeName.DEFAULT: _DEFAULT,
+    RecipeName.WHITE: replace(_DEFAULT, mixes=(white_mix, white_depth_mix)),
     RecipeName.PAPER: Recipe(
         (paper_mix, paper_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
     ),
