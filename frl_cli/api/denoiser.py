@@ -166,7 +166,7 @@ class Denoiser:
     ) -> tuple[Profile, float]:
         unit = scale.span if self.task.metric else scale.span * 255 / full_scale(bands.dtype)
         if settings.sigma is None:
-            profile, level = measure_noise(self._gauge, filled, holes, scale, self.task.channels)
+            profile, level = measure_noise(self._gauge, filled, holes, scale, self.task)
             return profile, level * unit
         sigma, clipped = torch.tensor([settings.sigma / unit]), torch.tensor([scale.clipped])
         return Profile.white(sigma, clipped, bands.shape[2] < self.task.channels), settings.sigma

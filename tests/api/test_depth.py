@@ -103,6 +103,33 @@ def test_a_far_background_does_not_blur_the_foreground(depth):
     assert rms((depth(target, guide) - clean)[64:]) < 8
 
 
+@pytest.mark.parametrize(("width", "distance"), [(40, 0.7), (90, 1.2), (150, 1.0)])
+def test_leaves_are_not_taken_for_the_noise_of_the_rest(depth, width, distance):
+    clean, target, guide = depth_pair()
+    leaves = np.random.default_rng(0).uniform(0.85, 1.15, (len(clean), width))
+    cluttered = target.copy()
+    cluttered[:, :width] = leaves * distance * np.median(clean)
+    errors = [rms((depth(each, guide) - clean)[:, width + 8 :]) for each in (target, cluttered)]
+    assert errors[1] < 1.25 * errors[0]
+
+
+def test_noise_that_grows_with_the_square_of_distance_is_removed(depth):
+    y, x = np.indices((192, 256))
+    clean = (1000 + y) * np.where(x < 160, 1, 6)
+    noise = noisy(np.zeros(clean.shape), 1.5) * (clean / 1000) ** 2
+    error = depth(clean + noise, None) - clean
+    for part in (np.s_[:, :150], np.s_[:, 170:]):
+        assert rms(error[part]) < 0.15 * rms(noise[part])
+
+
+def test_a_smoothly_filled_part_does_not_hide_the_noise_of_the_rest(depth):
+    clean, target, guide = depth_pair()
+    filled = target.astype(np.float32)
+    filled[:, :80] = np.median(clean) + np.indices((len(clean), 80)).sum(0) * 0.7
+    errors = [rms((depth(each, guide) - clean)[:, 88:]) for each in (target, filled)]
+    assert errors[1] < 1.25 * errors[0]
+
+
 def test_noise_free_depth_stays(depth):
     clean, _, guide = depth_pair()
     assert np.percentile(abs(depth(clean, guide) - clean), 99) < 1.5
