@@ -5,18 +5,21 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from frl_cli.synthetic.dice import Dice
-from frl_cli.synthetic.filters import blur, rms, size_of
+from frl_cli.synthetic.filters import blur, rms, size_of, zoom
 
 
-def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
-    """Return a reading of `clean` (B, 1, H, W), in [0, 1], with noise near `sigma` at mid-range."""
+def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice, widest: float = 4) -> Tensor:
+    """Return a reading of `clean` (B, 1, H, W), in [0, 1], with noise near `sigma` at mid-range.
+
+    Part of the noise is blurred, by a Gaussian of up to `widest` pixels.
+    """
     size = size_of(clean)
     near = dice.log_uniform(0.1, 1.5)
     distance = (clean.clamp(min=0) + near) / (0.5 + near)
     level = sigma * distance ** dice.uniform(0.3, 2.4).clamp(max=2)
     level = level * (dice.field(size, 48) * dice.uniform(0, 0.3)).exp()
     grain = dice.normal(1, *size)
-    waves = blur(dice.normal(1, *size), dice.log_uniform(0.5, 4))
+    waves = blur(dice.normal(1, *size), dice.log_uniform(0.5, widest))
     share = dice.uniform(-0.6, 1.3).clamp(0, 1) ** 2
     noise = share.sqrt() * grain + (1 - share).sqrt() * waves / rms(waves)
     noisy = clean + level * noise
@@ -30,6 +33,17 @@ def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     noisy = torch.where(dice.chance(0.4), stepped, noisy)
     unit = sigma * dice.log_uniform(0.1, 1.5)
     return torch.where(dice.chance(0.6), (noisy / unit).round() * unit, noisy)
+
+
+def enlarged_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Return a reading that was made with fewer pixels, then resampled to a colour camera's."""
+    factor = dice.log_uniform(1.3, 4)
+    small = zoom(clean, 1 / factor, "nearest")
+    noise = sensor_noise(small, sigma, dice, widest=2) - small
+    blocky, smooth = (zoom(noise, factor, mode) for mode in ("nearest", "bilinear"))
+    noisy = clean + torch.where(dice.chance(0.35), blocky, smooth)
+    unit = sigma * dice.log_uniform(0.05, 1)
+    return torch.where(dice.chance(0.5), (noisy / unit).round() * unit, noisy)
 
 
 def add_swell(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:

@@ -34,6 +34,13 @@ def mix(images: Tensor, matrices: Tensor) -> Tensor:
     return (matrices @ images.flatten(2)).view(images.shape)
 
 
+def zoom(images: Tensor, factor: Tensor, mode: str) -> Tensor:
+    """Enlarge (B, C, H, W) about its corner, at the same size. Mirror images fill any gap."""
+    rows, columns = (torch.arange(side, device=images.device) + 0.5 for side in size_of(images))
+    places = torch.stack(torch.meshgrid(columns, rows, indexing="xy"))
+    return displace(images, places * (1 / factor - 1), mode)
+
+
 def displace(images: Tensor, offsets: Tensor, mode: str = "bicubic") -> Tensor:
     """Sample (B, C, H, W) at each pixel plus `offsets`, (B, 2, H or 1, W or 1) as x and y."""
     rows, columns = size_of(images)

@@ -15,10 +15,11 @@ from frl_cli.synthetic.depth_sensor import (
     add_swell,
     add_weak_returns,
     draw_valid,
+    enlarged_noise,
     sensor_noise,
 )
 from frl_cli.synthetic.dice import Dice
-from frl_cli.synthetic.filters import blur, displace, size_of
+from frl_cli.synthetic.filters import blur, displace, size_of, zoom
 from frl_cli.synthetic.guides import spoil
 from frl_cli.training.pool import Pool
 
@@ -181,6 +182,10 @@ def _camera(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
 
 
 def _sensor(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
+    # A sensor with few pixels crowds its steps together, which must not be taken for noise.
+    chosen, few = dice.some(0.15)
+    factor = few.log_uniform(0.25, 0.8)
+    clean[chosen], guide[chosen] = (zoom(x[chosen], factor, "nearest") for x in (clean, guide))
     # Real sensors draw steps ragged or soft. No denoiser can undo that, so the target has it too.
     chosen, few = dice.some(0.35)
     offsets = few.field(size_of(clean), 3, 2) * few.uniform(0.3, 1.5)
@@ -190,10 +195,12 @@ def _sensor(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
     clean[chosen] = blur(clean[chosen], few.uniform(0.3, 1.5))
     sigma = dice.log_uniform(3e-4, 0.025)
     seen, fine = clean.clone(), sigma.clone()
-    chosen, few = dice.some(0.35)
+    chosen, few = dice.some(0.3)
     seen[chosen] = add_swell(clean[chosen], sigma[chosen].clamp(max=0.008), few)
     fine[chosen] *= few.log_uniform(0.15, 1.5)
     noisy = sensor_noise(seen, fine, dice)
+    chosen, few = dice.some(0.25)
+    noisy[chosen] = enlarged_noise(clean[chosen], sigma[chosen].clamp(max=0.012), few)
     profile = _describe(clean, noisy, clipped=False)
     chosen, few = dice.some(0.12)
     noisy[chosen] = add_weak_returns(noisy[chosen], fine[chosen].clamp(max=0.005), few)

@@ -6,8 +6,9 @@ import torch
 from PIL import Image
 
 from frl_cli.synthetic.corrupt import corrupt
-from frl_cli.synthetic.depth_sensor import add_swell, add_weak_returns
+from frl_cli.synthetic.depth_sensor import add_swell, add_weak_returns, enlarged_noise, sensor_noise
 from frl_cli.synthetic.dice import Dice
+from frl_cli.synthetic.filters import zoom
 from frl_cli.synthetic.jpeg import compress
 from frl_cli.synthetic.scenes import generate_scene
 from tests.helpers import as_bytes, rms, scene
@@ -50,6 +51,20 @@ def test_swell_is_smooth_and_weak_returns_are_patchy():
     assert swell.diff().std() < 0.4 * swell.std()
     weak = (add_weak_returns(flat, sigma, dice) - flat).abs()
     assert weak.median() < 0.005 < 0.02 < weak.flatten().quantile(0.97)
+
+
+def test_zoom_repeats_pixels_or_skips_them():
+    images = torch.arange(54.0).view(1, 1, 6, 9).expand(2, -1, -1, -1)
+    larger, smaller = zoom(images, torch.tensor([3, 1 / 3]).view(2, 1, 1, 1), "nearest")[:, 0]
+    assert torch.equal(larger, torch.kron(images[0, 0, :2, :3].contiguous(), torch.ones(3, 3)))
+    assert torch.equal(smaller[:2, :3], images[0, 0, 1::3, 1::3])
+
+
+def test_enlarged_noise_is_coarser_than_a_sensors_own():
+    flat, sigma = torch.full((32, 1, 96, 96), 0.5), torch.full((32, 1, 1, 1), 0.01)
+    own, enlarged = (add(flat, sigma, Dice.seeded(0, 32)) for add in (sensor_noise, enlarged_noise))
+    assert enlarged.std() == pytest.approx(own.std(), rel=0.25)
+    assert enlarged.diff().std() < 0.65 * own.diff().std()
 
 
 def test_jpeg_losses_are_libjpegs():

@@ -9,7 +9,7 @@ from frl_cli.weights.manifest import shipped_entries
 FLOORS = {
     ("rgbnir", "fast"): (33.38, 30.9),
     ("flash", "fast"): (34.46, 31.93),
-    ("depth", "fast"): (42.22, 39.24),
+    ("depth", "fast"): (42.24, 39.25),
     ("rgbnir", "best"): (33.65, 31.18),
     ("flash", "best"): (34.72, 32.24),
     ("depth", "best"): (42.42, 39.45),
