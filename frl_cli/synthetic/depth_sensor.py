@@ -31,8 +31,7 @@ def sensor_noise(clean: Tensor, sigma: Tensor, dice: Dice, widest: float = 4) ->
     disparity = ((1 / jittered.clamp(min=0.02) / step + phase).round() - phase) * step
     stepped = (0.5 + near) / disparity.clamp(min=0.1) - near
     noisy = torch.where(dice.chance(0.4), stepped, noisy)
-    unit = sigma * dice.log_uniform(0.1, 1.5)
-    return torch.where(dice.chance(0.6), (noisy / unit).round() * unit, noisy)
+    return _store(noisy, sigma * dice.log_uniform(0.1, 1.5), dice.chance(0.6))
 
 
 def enlarged_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
@@ -42,8 +41,7 @@ def enlarged_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     noise = sensor_noise(small, sigma, dice, widest=2) - small
     blocky, smooth = (zoom(noise, factor, mode) for mode in ("nearest", "bilinear"))
     noisy = clean + torch.where(dice.chance(0.35), blocky, smooth)
-    unit = sigma * dice.log_uniform(0.05, 1)
-    return torch.where(dice.chance(0.5), (noisy / unit).round() * unit, noisy)
+    return _store(noisy, sigma * dice.log_uniform(0.05, 1), dice.chance(0.5))
 
 
 def add_swell(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
@@ -79,3 +77,8 @@ def draw_valid(clean: Tensor, dice: Dice) -> Tensor:
     steps = F.max_pool2d(clean, (3, 7), 1, (1, 3)) - clean > 0.05
     shadows = steps & (ragged + dice.field(size, 24) > dice.uniform(-2, 2))
     return ~(patches | speckle | shadows)
+
+
+def _store(depth: Tensor, unit: Tensor, integer: Tensor) -> Tensor:
+    """Round to whole units, as a file of integers does, in the images where `integer` is true."""
+    return torch.where(integer, (depth / unit).round() * unit, depth)
