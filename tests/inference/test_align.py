@@ -68,3 +68,26 @@ def test_off_leaves_the_guide():
     result, found = align_guide(scene(1, *SIZE).ambient, guide, "off")
     assert found.status == "off"
     assert result is guide
+
+
+def noisy_depth(views, sigma):
+    depth = np.atleast_3d(views.depth)
+    return noisy((depth - depth.min()) / np.ptp(depth), sigma)
+
+
+@pytest.mark.parametrize("motion", [(7.2, -5.4, 0.6, 1.01), (2, 0, 0, 1)])
+def test_a_guide_is_laid_on_the_steps_of_noisy_depth(motion):
+    errors = []
+    for seed in range(6):
+        views = scene(seed, *SIZE)
+        guide = displaced(views.ambient, *motion)
+        _, found = align_guide(noisy_depth(views, 0.1), guide, "auto", coarse=True)
+        errors.append(np.hypot(found.shift_x - motion[0], found.shift_y - motion[1]))
+    assert np.mean(errors) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_registered_guide_is_not_moved_by_noise_in_depth(seed):
+    views = scene(seed, *SIZE)
+    _, found = align_guide(noisy_depth(views, 0.2), as_bytes(views.ambient), "auto", coarse=True)
+    assert found.status == "unchanged"

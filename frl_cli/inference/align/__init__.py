@@ -8,11 +8,13 @@ from frl_cli.imaging.arrays import Array
 from frl_cli.inference.align.local import estimate_fields
 from frl_cli.inference.align.matching import PATCH
 from frl_cli.inference.align.motion import MATCH, estimate_motion
+from frl_cli.inference.align.review import review
 from frl_cli.inference.align.warp import warp
 from frl_cli.options import Align
 
 _WORTH_PIXELS, _WORTH_GAIN, _WORTH_COARSE_GAIN = 0.2, 0.7, 2.0
 """Resampling blurs the guide, so it has to move this far, and match this much better."""
+_WORTH_REVIEW = 1.0
 _LOCAL_EVIDENCE = 20.0
 """Below this, single patches match too weakly to have offsets of their own."""
 
@@ -44,7 +46,7 @@ def align_guide(
 ) -> tuple[Array | None, Alignment]:
     """Return the guide, warped if that improves the match, or None if it matches nowhere.
 
-    `coarse` is for depth, whose edges are too sparse and inexact to repay the finest work.
+    `coarse` is for depth, whose edges are too sparse and inexact for local offsets.
     """
     if guide is None:
         return None, Alignment(Outcome.NO_GUIDE)
@@ -59,6 +61,8 @@ def align_guide(
         return (
             (guide, Alignment(Outcome.UNCHANGED)) if small else (None, Alignment(Outcome.NO_MATCH))
         )
+    if coarse and found.gain >= _WORTH_REVIEW:
+        found = review(target, guide, found)
     motion = found.motion
     local = not coarse and found.evidence >= _LOCAL_EVIDENCE
     fields = estimate_fields(target, guide, motion) if local else []

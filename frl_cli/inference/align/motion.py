@@ -55,7 +55,7 @@ def estimate_motion(target: Array, guide: Array, finest: int) -> Estimate:
         else:
             expected = offsets(best.motion[None], grid.points)[:, 0]
             surfaces = correlate(*levels, grid.corners, expected, _RADIUS)
-        motion, score = _refine(surfaces, grid.points, best.motion)
+        motion, score = refine(surfaces, grid.points, best.motion)
         evidence, chance = score / surfaces.chance, surfaces.chance
         # Noise can drown a fine level, which then must not undo what a coarser one found.
         if evidence >= min(best.evidence, MATCH):
@@ -86,7 +86,7 @@ def _search(surfaces: Surfaces, points: Tensor, shift: int) -> Tensor:
     return motions[best] + torch.tensor([x - shift, y - shift, 0, 0]) * surfaces.factor
 
 
-def _refine(surfaces: Surfaces, points: Tensor, motion: Tensor) -> tuple[Tensor, float]:
+def refine(surfaces: Surfaces, points: Tensor, motion: Tensor) -> tuple[Tensor, float]:
     """Climb to the best motion nearby, in shrinking steps."""
     lever = max(float(points.norm(dim=1).max()), PATCH * surfaces.factor)
     steps = _STEPS * torch.tensor([1, 1, 1 / lever, 1 / lever]) * surfaces.factor
