@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 
 from frl_cli.inference.align import align_guide
+from frl_cli.inference.align.motion import Estimate
 from tests.helpers import as_bytes, noisy, psnr, rms, scene
 
 SIZE = 360, 480
@@ -91,3 +93,14 @@ def test_a_registered_guide_is_not_moved_by_noise_in_depth(seed):
     views = scene(seed, *SIZE)
     _, found = align_guide(noisy_depth(views, 0.2), as_bytes(views.ambient), "auto", coarse=True)
     assert found.status == "unchanged"
+
+
+@pytest.mark.parametrize("shift", [1.5, 3.0, 12.0])
+def test_a_false_first_match_does_not_move_a_depth_guide(monkeypatch, shift):
+    false = Estimate(torch.tensor([shift, 0, 0, 0]), evidence=10, gain=3)
+    monkeypatch.setattr("frl_cli.inference.align.estimate_motion", lambda *_, **__: false)
+    views = scene(1, *SIZE)
+    guide = as_bytes(views.ambient)
+    result, found = align_guide(noisy_depth(views, 0.1), guide, "auto", coarse=True)
+    assert found.status == "unchanged"
+    assert result is guide

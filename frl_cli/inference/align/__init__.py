@@ -15,6 +15,7 @@ from frl_cli.options import Align
 _WORTH_PIXELS, _WORTH_GAIN, _WORTH_COARSE_GAIN = 0.2, 0.7, 2.0
 """Resampling blurs the guide, so it has to move this far, and match this much better."""
 _WORTH_REVIEW = 1.0
+"""A depth guide that gains this much at half size is matched again at full size."""
 _LOCAL_EVIDENCE = 20.0
 """Below this, single patches match too weakly to have offsets of their own."""
 

@@ -13,10 +13,11 @@ from frl_cli.inference.align.matching import PATCH, Grid, Level, Surfaces, corre
 
 MATCH = 7.0
 """A correlation this many spreads above chance is a match. Searching alone finds up to six."""
+RADIUS = 4
+"""How far a patch is sought from where it is expected, in pixels of its level."""
 _MAX_SHIFT, _MAX_DEGREES, _MAX_ZOOM = 0.06, 3.5, 0.05
 _COARSEST = 200
 _PATCHES = 48
-_RADIUS = 4
 _STEPS = torch.cartesian_prod(*[torch.tensor([0.0, -1.0, 1.0])] * 4)
 
 
@@ -54,13 +55,13 @@ def estimate_motion(target: Array, guide: Array, finest: int) -> Estimate:
             )
         else:
             expected = offsets(best.motion[None], grid.points)[:, 0]
-            surfaces = correlate(*levels, grid.corners, expected, _RADIUS)
+            surfaces = correlate(*levels, grid.corners, expected, RADIUS)
         motion, score = refine(surfaces, grid.points, best.motion)
         evidence, chance = score / surfaces.chance, surfaces.chance
         # Noise can drown a fine level, which then must not undo what a coarser one found.
         if evidence >= min(best.evidence, MATCH):
-            if surfaces.origins.abs().max() > factor * (_RADIUS - 2):
-                surfaces = correlate(*levels, grid.corners, still, _RADIUS)
+            if surfaces.origins.abs().max() > factor * (RADIUS - 2):
+                surfaces = correlate(*levels, grid.corners, still, RADIUS)
             gain = evidence - float(surfaces.at(still[:, None]).mean()) / chance
             best = Estimate(motion, max(evidence, best.evidence), gain)
         if factor <= finest:

@@ -11,10 +11,9 @@ from torch import Tensor
 
 from frl_cli.imaging.arrays import Array
 from frl_cli.inference.align.matching import PATCH, Grid, Level, correlate
-from frl_cli.inference.align.motion import Estimate, offsets, refine
+from frl_cli.inference.align.motion import RADIUS, Estimate, offsets, refine
 
 _CANDIDATES, _PATCHES = 300, 128
-_RADIUS = 4
 _SHRINK = 4
 
 
@@ -35,7 +34,7 @@ def review(target: Array, guide: Array, first: Estimate) -> Estimate:
     grid = Grid.over(levels[0], _CANDIDATES, PATCH)
     chosen = _relief(target, grid.corners).argsort(descending=True)[:_PATCHES]
     corners, points = grid.corners[chosen], grid.points[chosen]
-    surfaces = correlate(*levels, corners, offsets(first.motion[None], points)[:, 0], _RADIUS)
+    surfaces = correlate(*levels, corners, offsets(first.motion[None], points)[:, 0], RADIUS)
     # Patches that match well somewhere count for more.
     peaks = surfaces.values.amax((1, 2), keepdim=True).clamp(min=0)
     weighted = replace(surfaces, values=surfaces.values * peaks)
