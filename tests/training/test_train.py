@@ -11,6 +11,7 @@ import torch
 
 from frl_cli import Denoiser
 from frl_cli.cli.main import run
+from frl_cli.networks.model import preset
 from frl_cli.options import Compute
 from frl_cli.synthetic.dice import Dice
 from frl_cli.tasks import TASKS
@@ -58,26 +59,34 @@ def as_format_1(path):
     for option in ("recipe", "ablation", "grow"):
         del header["training"]["recipe"][option]
     tensors = safetensors.torch.load(Path(path).read_bytes())
-    tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
+    tensors = {name: each.float() for name, each in tensors.items() if not name.endswith("ranges")}
     safetensors.torch.save_file(tensors, path, {"frl": json.dumps(header)})
 
 
-def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, monkeypatch):
-    write_pairs(Path("pairs"))
-    frl(FLASH, "--steps", 40, "-o", "whole")
-    monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
+@pytest.fixture
+def interrupt(frl, monkeypatch):
+    """Run a training command, and stop it just after it has saved its state at step 16."""
     step = Optimisers.step
 
-    def stop_at_20(self, count, progress):
-        if count == 20:
+    def stop(self, count, progress):
+        if count == 17:
             raise KeyboardInterrupt
         step(self, count, progress)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Optimisers, "step", stop_at_20)
-        assert frl(FLASH, "--steps", 40, "-o", "parts").code == 130
+    def interrupted(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(trainer, "_SAVE_SECONDS", 0)
+            patch.setattr(Optimisers, "step", stop)
+            assert frl(*arguments).code == 130
+
+    return interrupted
+
+
+def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, interrupt):
+    write_pairs(Path("pairs"))
+    frl(FLASH, "--steps", 40, "-o", "whole")
+    interrupt(FLASH, "--steps", 40, "-o", "parts")
     assert not Path("parts").exists()
-    assert Path("parts.state").stat().st_size < 16 << 20
     as_format_1("parts.state")
     frl(FLASH, "--steps", 40, "-o", "parts", "--seed", 1).fails(2, "other options")
     assert frl(FLASH, "--steps", 40, "-o", "parts").err.startswith("step 16,")
@@ -86,6 +95,16 @@ def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, monke
     assert not torch.equal(
         weights("other")["network.head.weight"], weights("whole")["network.head.weight"]
     )
+
+
+def test_the_largest_state_is_small_and_outlives_a_change_of_preset(frl, interrupt, monkeypatch):
+    write_pairs(Path("pairs"))
+    command = f"{FLASH} --model best --steps 18 -o w"
+    interrupt(command)
+    assert Path("w.state").stat().st_size < 16 << 20
+    monkeypatch.setattr(trainer, "preset", lambda _, task: preset("fast", task))
+    assert frl(command).err.startswith("step 16,")
+    assert load_checkpoint(Path("w")).model.architecture == preset("best", TASKS["flash"])
 
 
 def test_minutes_bound_the_run(frl):
