@@ -56,9 +56,10 @@ def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     return x86 and dtype == torch.float32 and torch.backends.mkldnn.is_available()
 
 
-def has_native_int8(device: torch.device) -> bool:
-    """Tell whether `device` is a CPU whose 8-bit products are fast and never saturate."""
-    return device.type == "cpu" and torch.cpu._is_vnni_supported()
+def largest_int8_weight() -> int:
+    """Return the largest weight whose products with bytes this x86 CPU sums exactly."""
+    # Without VNNI, each two products are first summed in 16 bits, which 2 · 255 · 64 just fits.
+    return 127 if torch.cpu._is_vnni_supported() else 64
 
 
 @contextmanager

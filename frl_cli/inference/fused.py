@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from frl_cli.inference.device import has_native_int8, has_onednn
+from frl_cli.inference.device import has_onednn, largest_int8_weight
 from frl_cli.networks.layers import Conv
 from frl_cli.networks.unet import Block
 
@@ -68,7 +68,7 @@ def fuse(network: nn.Module, device: torch.device, dtype: torch.dtype, quantise:
         return False
     blocks = {name: each for name, each in network.named_modules() if isinstance(each, Block)}
     known = bool(blocks) and all(block.ranges.gt(0).all() for block in blocks.values())
-    quantise = quantise and known and has_native_int8(device)
+    quantise = quantise and known
     for name, block in blocks.items():
         network.set_submodule(name, (QuantisedBlock if quantise else FusedBlock)(block))
     for layer in network.modules():
@@ -84,12 +84,13 @@ def _geometry(padding: int) -> tuple[object, ...]:
 
 def _quantise(weight: Tensor, zero: int) -> tuple[object, ...]:
     """Return oneDNN's arguments for an input whose zero is at `zero`, and for `weight`."""
-    steps = (weight.abs().amax((1, 2, 3)) / 127).clamp(min=1e-12)
+    largest = largest_int8_weight()
+    steps = (weight.abs().amax((1, 2, 3)) / largest).clamp(min=1e-12)
     exact = (weight / steps[:, None, None, None]).flatten(2)
     # Features are smooth, so each 3×3 kernel keeps its sum: the largest remainders round up.
     rest = exact - exact.floor()
     ranks = rest.argsort(2, descending=True).argsort(2)
     rounded = exact.floor() + (ranks < rest.sum(2, keepdim=True).round())
-    levels = rounded.clamp(-127, 127).to(torch.int8).view(weight.shape).contiguous()
+    levels = rounded.clamp(-largest, largest).to(torch.int8).view(weight.shape).contiguous()
     packed = torch.ops.onednn.qconv_prepack(levels, steps, 1.0, zero, *_geometry(1), None)
     return 1.0, zero, packed, steps, torch.zeros(len(steps), dtype=torch.long)

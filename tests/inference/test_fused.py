@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from frl_cli.inference.device import has_native_int8, has_onednn
+from frl_cli.inference.device import has_onednn
 from frl_cli.inference.fused import FusedBlock, QuantisedBlock
 from frl_cli.networks.unet import Block
 from tests.helpers import photo_pair, psnr
@@ -27,7 +27,6 @@ def test_a_fused_block_equals_its_definition(dtype, step):
     torch.testing.assert_close(fused.inner(x).float(), expected[:, :, 2:-2], **close)
 
 
-@pytest.mark.skipif(not has_native_int8(CPU), reason="needs AVX-512 VNNI")
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
 def test_a_quantised_block_is_within_a_few_percent_of_what_its_definition_adds(dtype):
     block, x, expected = cases(dtype)
@@ -37,7 +36,17 @@ def test_a_quantised_block_is_within_a_few_percent_of_what_its_definition_adds(d
     assert torch.equal(x, before)
 
 
-@pytest.mark.skipif(not has_native_int8(CPU), reason="needs AVX-512 VNNI")
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_weights_times_the_largest_values_are_summed_without_overflow(sign):
+    block, x, _ = cases(torch.float32)
+    block.first.weight.fill_(1 / 432)
+    block.first.bias.zero_()
+    block.second.weight.fill_(sign / 432)
+    block.ranges.fill_(1)
+    ones = torch.ones_like(x)
+    torch.testing.assert_close(QuantisedBlock(block)(ones), block(ones), atol=0.01, rtol=0)
+
+
 def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
     block, x, _ = cases(torch.float32)
     quantised, wide = QuantisedBlock(block), x * 3
@@ -49,7 +58,7 @@ def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
 @pytest.mark.parametrize("task", ["rgbnir", "flash"])
 def test_auto_is_int8_for_photos_and_costs_almost_nothing(denoiser, task):
     clean, target, guide = photo_pair()
-    assert denoiser(task).engine.precision.endswith("+int8") == has_native_int8(CPU)
+    assert denoiser(task).engine.precision.endswith("+int8") == has_onednn(CPU, torch.float32)
     assert denoiser(task, precision="bf16").engine.precision == "bfloat16"
     assert "int8" not in denoiser("depth").engine.precision
     full, auto = (denoiser(task, precision=p)(target / 255, guide) for p in ("fp32", "auto"))
