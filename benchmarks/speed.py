@@ -23,6 +23,7 @@ from frl_cli.imaging.formats import FORMATS
 from frl_cli.imaging.pairs import find_pairs, load_pair
 from frl_cli.imaging.picture import Picture
 from frl_cli.imaging.quality import psnr
+from frl_cli.inference.device import has_native_bfloat16
 from frl_cli.synthetic.corrupt import corrupt
 from frl_cli.tasks import NoiseKind
 
@@ -103,6 +104,8 @@ def time_arrays(fast, yardstick):
         "1 MP": (fast, *photo_pair(1000, 1000)),
         "120 MP": (fast, *photo_pair(10_000, 12_000)),
     }
+    if not has_native_bfloat16(fast.engine.device):
+        del cases["12 MP, bfloat16"]
     for name, (model, *pair) in cases.items():
         size = pair[0].size / 3e6
         took, ratio = beside(yardstick, size, model, *pair, repeats=1 if size > 100 else 3)
