@@ -27,10 +27,9 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             alike = defaultdict(list)
             for weight in group["params"]:
-                state = self.state[weight]
-                momentum = state["momentum"].float() if state else torch.zeros_like(weight)
-                momentum.lerp_(weight.grad, 1 - group["momentum"])
-                state["momentum"] = momentum.bfloat16()  # It would be half of a saved run's size.
+                if "momentum" not in self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - group["momentum"])
                 update = self._scaled(weight.grad.lerp(momentum, group["momentum"]), weight)
                 alike[weight.shape].append((weight, update.permute(0, 2, 3, 1).flatten(1)))
             for (outputs, inputs, rows, columns), pairs in alike.items():

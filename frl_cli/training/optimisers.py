@@ -70,9 +70,8 @@ class Optimisers:
         for label, value in tensors.items():
             name, key = label.split(":")
             weight = weights[name]
-            if value.dim():
-                value = torch.empty_like(weight, dtype=value.dtype).copy_(value)
-            owners[weight].state[weight][key] = value
+            restored = torch.empty_like(weight).copy_(value) if value.dim() else value
+            owners[weight].state[weight][key] = restored
 
 
 class PaperOptimisers(Optimisers):

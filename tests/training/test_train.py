@@ -59,7 +59,7 @@ def as_format_1(path):
     for option in ("recipe", "ablation", "grow"):
         del header["training"]["recipe"][option]
     tensors = safetensors.torch.load(Path(path).read_bytes())
-    tensors = {name: each.float() for name, each in tensors.items() if not name.endswith("ranges")}
+    tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
     safetensors.torch.save_file(tensors, path, {"frl": json.dumps(header)})
 
 
