@@ -111,7 +111,9 @@ def test_no_memory_at_all_is_one_error():
         rigged(trouble)[0](*depth_pair()[1:])
 
 
-def test_nan_in_half_precision_is_redone_in_float32():
+def test_nan_in_half_precision_is_redone_in_float32(monkeypatch):
+    # Layers that were fused for float32 refuse bfloat16 on most processors.
+    monkeypatch.setattr("frl_cli.inference.engine.fuse", lambda *_: False)
     model, expected = rigged(
         lambda arguments, out: out * (1 if arguments[4] == torch.float32 else np.nan)
     )
