@@ -9,7 +9,7 @@ import torch
 from frl_cli.atomic import remove_leftovers
 from frl_cli.errors import UsageError, WeightsError
 from frl_cli.imaging.pairs import PairFiles, fingerprint
-from frl_cli.inference.device import pick_device, pick_dtype
+from frl_cli.inference.device import pick_device, pick_dtype, use_threads
 from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Model, preset
 from frl_cli.networks.paper import PaperNet
@@ -42,10 +42,9 @@ class Status:
 
 def train(plan: Plan, report: Callable[[Status], None]) -> bool:
     """Train and write the checkpoint. Return whether this process is the one that wrote it."""
-    if plan.compute.threads:
-        torch.set_num_threads(plan.compute.threads)
+    threads = plan.compute.threads or torch.get_num_threads()
     torch.backends.cudnn.benchmark = True
-    with join_team(pick_device(plan.compute.device)) as team:
+    with use_threads(threads), join_team(pick_device(plan.compute.device)) as team:
         _run(plan, team, report)
         return team.rank == 0
 

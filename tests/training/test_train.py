@@ -11,6 +11,7 @@ import torch
 
 from frl_cli import Denoiser
 from frl_cli.cli.main import run
+from frl_cli.inference.device import use_threads
 from frl_cli.networks.model import preset
 from frl_cli.options import Compute
 from frl_cli.synthetic.dice import Dice
@@ -111,6 +112,13 @@ def test_minutes_bound_the_run(frl):
     write_pairs(Path("pairs"))
     assert frl(FLASH, "--minutes", 0.001, "--steps", 10**6, "-o", "w").code == 0
     assert 0 < load_checkpoint(Path("w")).training["steps"] < 1000
+
+
+def test_the_callers_threads_are_left_alone(frl):
+    write_pairs(Path("pairs"))
+    with use_threads(3):
+        assert frl(FLASH, "--steps", 1, "--threads", 1, "-o", "w").code == 0
+        assert torch.get_num_threads() == 3
 
 
 def test_fine_tuning_on_real_triples_learns_their_noise(frl):
