@@ -16,6 +16,7 @@ from frl_cli.synthetic.scenes import generate_scene
 from frl_cli.tasks import TASKS
 
 FRL = [sys.executable, "-m", "frl_cli"]
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
 
 

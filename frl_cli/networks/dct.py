@@ -10,9 +10,9 @@ PATCH = 4
 STRIDE = 2
 
 
-def dct_matrix(size: int) -> Tensor:
+def dct_matrix(size: int, device: torch.device | None = None) -> Tensor:
     """Return the orthonormal DCT-II as (frequency, position)."""
-    index = torch.arange(size, dtype=torch.float64)
+    index = torch.arange(size, dtype=torch.float64, device=device)
     matrix = torch.cos(math.pi * index[:, None] * (index + 0.5) / size) * math.sqrt(2 / size)
     matrix[0] /= math.sqrt(2)
     return matrix.float()

@@ -64,7 +64,7 @@ def fit_curve(value: Tensor, log_level: Tensor, weight: Tensor, stiffness: float
 
 def colour_transform(image: Tensor) -> Tensor:
     """Turn (B, C, H, W) into luminance and chroma, orthonormally."""
-    return (dct_matrix(image.shape[1]).to(image) @ image.flatten(2)).view(image.shape)
+    return (dct_matrix(image.shape[1], image.device).to(image) @ image.flatten(2)).view(image.shape)
 
 
 def halve(image: Tensor) -> Tensor:

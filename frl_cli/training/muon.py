@@ -25,20 +25,22 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            alike = defaultdict(list)
+            alike, lr = defaultdict(list), torch.as_tensor(group["lr"])
+            kept = 1 - lr * group["weight_decay"]
             for weight in group["params"]:
-                if "momentum" not in self.state[weight]:
-                    self.state[weight]["momentum"] = torch.zeros_like(weight)
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - group["momentum"])
+                state = self.state[weight]
+                if "momentum" not in state:  # In float32 it would be half of a saved run's size.
+                    state["momentum"] = torch.zeros_like(weight, dtype=torch.bfloat16)
+                momentum = state["momentum"].float().lerp(weight.grad, 1 - group["momentum"])
+                state["momentum"].copy_(momentum)
                 update = self._scaled(weight.grad.lerp(momentum, group["momentum"]), weight)
                 alike[weight.shape].append((weight, update.permute(0, 2, 3, 1).flatten(1)))
             for (outputs, inputs, rows, columns), pairs in alike.items():
                 updates = _orthogonalise(torch.stack([pair[1] for pair in pairs]).to(self.dtype))
-                rate = group["lr"] * max(1, outputs / (inputs * rows * columns)) ** 0.5
+                rate = -lr * max(1, outputs / (inputs * rows * columns)) ** 0.5
                 for (weight, _), update in zip(pairs, updates, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
                     change = update.reshape(outputs, rows, columns, inputs).permute(0, 3, 1, 2)
-                    weight.sub_(self._scaled(change, weight), alpha=rate)
+                    weight.mul_(kept).addcmul_(self._scaled(change, weight), rate)
 
     def _scaled(self, update: Tensor, weight: Tensor) -> Tensor:
         return update * self.gains[weight][:, None, None] if weight in self.gains else update

@@ -1,9 +1,11 @@
 """The optimisers of one model, their schedule, and their state as plain tensors."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 from frl_cli.networks.model import Model
 from frl_cli.networks.paper import PaperNet
@@ -22,8 +24,11 @@ class Optimisers:
     """The progress from which batch norm keeps its statistics, which small batches make noisy."""
 
     def __init__(self, model: Model, rate: float, dtype: torch.dtype) -> None:
-        self.model, self.all = model, self._build(model, rate, dtype)
+        self.model, self.device = model, next(model.parameters()).device
+        self.all = self._build(model, rate, dtype)
         self.groups = [(group, group["lr"]) for each in self.all for group in each.param_groups]
+        for group, peak in self.groups:  # A replayed step reads its rate on the device.
+            group["lr"] = torch.tensor(peak, device=self.device)
 
     def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
         named = dict(model.network.named_parameters())
@@ -37,21 +42,28 @@ class Optimisers:
             {"params": list(model.gauge.parameters()), "lr": rate / 8},
         ]
         gains = model.network.input_gains() if isinstance(model.network, PaperNet) else {}
-        return [Muon(hidden, rate, dtype, gains), torch.optim.Adam(groups, betas=(0.9, 0.99))]
+        return [Muon(hidden, rate, dtype, gains), self._adam(groups)]
+
+    def _adam(self, weights: ParamsT, **options: Any) -> torch.optim.Optimizer:
+        capturable = self.device.type == "cuda"
+        return torch.optim.Adam(weights, betas=(0.9, 0.99), capturable=capturable, **options)
 
     def _factor(self, step: int, progress: float) -> float:
         return min((step + 1) / _WARM_UP_STEPS, 1, (1 - progress) / _DECAY_SHARE)
 
-    def step(self, step: int, progress: float) -> None:
-        for group, rate in self.groups:
-            group["lr"] = rate * self._factor(step, progress)
-        norms = [
+    def schedule(self, step: int, progress: float) -> None:
+        for group, peak in self.groups:
+            group["lr"].fill_(peak * self._factor(step, progress))
+
+    def step(self) -> None:
+        """Apply the gradients and clear them. Those that are not finite count as zero."""
+        for part, limit in ((self.model.network, self.largest_norm), (self.model.gauge, 10.0)):
             torch.nn.utils.clip_grad_norm_(part.parameters(), limit)
-            for part, limit in ((self.model.network, self.largest_norm), (self.model.gauge, 10.0))
-        ]
-        if sum(norms, torch.tensor(0.0)).isfinite():
-            for optimiser in self.all:
-                optimiser.step()
+        for weight in self.model.parameters():
+            if weight.grad is not None:
+                weight.grad.nan_to_num_(0, 0, 0)
+        for optimiser in self.all:
+            optimiser.step()
         self.model.zero_grad()
 
     def tensors(self) -> dict[str, Tensor]:
@@ -70,8 +82,9 @@ class Optimisers:
         for label, value in tensors.items():
             name, key = label.split(":")
             weight = weights[name]
-            restored = torch.empty_like(weight).copy_(value) if value.dim() else value
-            owners[weight].state[weight][key] = restored
+            if value.dim():
+                value = torch.empty_like(weight, dtype=value.dtype).copy_(value)
+            owners[weight].state[weight][key] = value.to(self.device)
 
 
 class PaperOptimisers(Optimisers):
@@ -80,7 +93,7 @@ class PaperOptimisers(Optimisers):
     largest_norm = settling = math.inf
 
     def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
-        return [torch.optim.Adam(model.parameters(), rate, (0.9, 0.99), eps=1e-4)]
+        return [self._adam(model.parameters(), lr=rate, eps=1e-4)]
 
     def _factor(self, step: int, progress: float) -> float:
         return 1.0 if progress < 0.5 else 0.5

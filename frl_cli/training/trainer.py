@@ -12,12 +12,11 @@ from frl_cli.imaging.pairs import PairFiles, fingerprint
 from frl_cli.inference.device import pick_device, pick_dtype, use_threads
 from frl_cli.networks.layers import round_up
 from frl_cli.networks.model import Model, preset
-from frl_cli.networks.paper import PaperNet
 from frl_cli.options import RecipeName
 from frl_cli.training.calibration import calibrate
 from frl_cli.training.data import CHUNK, Stream, split_pairs
 from frl_cli.training.growth import inherit
-from frl_cli.training.losses import gauge_loss
+from frl_cli.training.learner import Learner
 from frl_cli.training.plan import Plan
 from frl_cli.training.recipes import RECIPES
 from frl_cli.training.team import Team, join_team
@@ -57,8 +56,8 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
     model = state.model.to(team.device).train()
     network = model.network
     dtype = pick_dtype(plan.compute.precision, team.device, training=True)
-    optimisers = recipe.optimisers(model, plan.rate or recipe.rates[bool(plan.start)], dtype)
-    optimisers.restore(state.extra)
+    learner = Learner(model, plan, team, dtype)
+    learner.optimisers.restore(state.extra)
     wanted = (plan.crop or recipe.crop or task.crop) - network.margin
     crop = round_up(wanted, network.multiple) + network.margin
     stream = Stream(task, pairs, plan.emphasis, crop, plan.scene_count, team.device)
@@ -74,7 +73,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
             state = replace(state, training=state.training | {"steps": step, "seconds": seconds})
             if seconds - saved >= _SAVE_SECONDS and progress < 1:
                 saved = seconds
-                resumable = replace(state, extra=optimisers.tensors())
+                resumable = replace(state, extra=learner.optimisers.tensors())
                 save_checkpoint(resumable, plan.state_path, torch.float32)
             if progress >= 1 and not task.metric:  # In depth, int8 would cost too much accuracy.
                 calibrate(network, stream, dtype)
@@ -89,15 +88,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
         for batch in stream.chunk([plan.seed, team.rank, step // CHUNK], size, mix):
             if plan.progress(step, seconds) >= 1:
                 break
-            # Trained weights depend on the statistics that their batch norm settled on.
-            network.train(not plan.start and plan.progress(step, seconds) < optimisers.settling)
-            # Three channels of one crop would cost as much as three crops, and teach less.
-            shown = batch.one_channel() if isinstance(network, PaperNet) else batch
-            output = network(shown.noisy, shown.guide, shown.valid, shown.told, dtype)
-            loss = recipe.loss(output, shown, network.margin)
-            torch.autograd.backward([loss, gauge_loss(model.gauge, batch)])
-            team.average(model)
-            optimisers.step(step, plan.progress(step, seconds))
+            loss = learner.learn(batch, step, plan.progress(step, seconds))
             step += 1
         seconds = team.share(time.monotonic() - began)
     if leads:

@@ -17,7 +17,6 @@ from frl_cli.options import Compute
 from frl_cli.synthetic.dice import Dice
 from frl_cli.tasks import TASKS
 from frl_cli.training import trainer, validation
-from frl_cli.training.optimisers import Optimisers
 from frl_cli.training.pool import Pool, Sample
 from frl_cli.weights.checkpoint import load_checkpoint
 from tests.helpers import (
@@ -62,25 +61,6 @@ def as_format_1(path):
     tensors = safetensors.torch.load(Path(path).read_bytes())
     tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
     safetensors.torch.save_file(tensors, path, {"frl": json.dumps(header)})
-
-
-@pytest.fixture
-def interrupt(frl, monkeypatch):
-    """Run a training command, and stop it just after it has saved its state at step 16."""
-    step = Optimisers.step
-
-    def stop(self, count, progress):
-        if count == 17:
-            raise KeyboardInterrupt
-        step(self, count, progress)
-
-    def interrupted(*arguments):
-        with monkeypatch.context() as patch:
-            patch.setattr(trainer, "_SAVE_SECONDS", 0)
-            patch.setattr(Optimisers, "step", stop)
-            assert frl(*arguments).code == 130
-
-    return interrupted
 
 
 def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, interrupt):

@@ -140,6 +140,8 @@ def test_muons_gains_act_as_if_the_inputs_were_scaled():
     plain = torch.randn(4, 3, 3, 3).requires_grad_()
     folded = (plain.detach() * scale).requires_grad_()
     optimiser = Muon([plain, folded], 0.1, torch.float32, {folded: gains})
+    for weight in (plain, folded):  # Rounding would tell the two apart.
+        optimiser.state[weight]["momentum"] = torch.zeros_like(weight)
     for _ in range(3):
         optimiser.zero_grad()
         for inputs, weight in ((images * scale, plain), (images, folded)):
@@ -167,8 +169,23 @@ def test_a_state_with_adams_moments_for_the_encoders_resumes():
     optimisers.restore({f"network.guide_encoder.1.0.weight:{k}": t for k, t in moments.items()})
     for each in model.parameters():
         each.grad = torch.randn_like(each)
-    optimisers.step(16, 0.1)
+    optimisers.schedule(16, 0.1)
+    optimisers.step()
     assert 0 < (weight - before).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("fault", [torch.nan, torch.inf])
+@pytest.mark.parametrize("kind", [Optimisers, PaperOptimisers])
+def test_a_gradient_that_is_not_finite_does_no_harm(kind, fault):
+    model = copy.deepcopy(untrained("depth", "fast"))
+    optimisers = kind(model, 0.008, torch.float32)
+    for each in model.parameters():
+        each.grad = torch.randn_like(each)
+    model.network.head.bias.grad[0] = fault
+    optimisers.step()
+    before = untrained("depth", "fast").network.state_dict()
+    torch.testing.assert_close(model.network.state_dict(), before, atol=0, rtol=1e-3)
+    assert all(tensor.isfinite().all() for tensor in optimisers.tensors().values())
 
 
 def test_the_papers_optimiser_is_adam_halved_midway():
@@ -176,5 +193,5 @@ def test_the_papers_optimiser_is_adam_halved_midway():
     ((group, _),) = optimisers.groups
     assert (group["betas"], group["eps"]) == ((0.9, 0.99), 1e-4)
     for progress, rate in ((0, 1e-4), (0.49, 1e-4), (0.5, 5e-5), (0.99, 5e-5)):
-        optimisers.step(0, progress)
-        assert group["lr"] == rate
+        optimisers.schedule(0, progress)
+        assert float(group["lr"]) == pytest.approx(rate)
