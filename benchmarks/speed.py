@@ -4,7 +4,6 @@ python benchmarks/speed.py FOLDER_OF_FLASH_PAIRS
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import peers
 from inputs import SIGMA, depth_pair, photo_pair
+from timing import beside, seconds
 
 from frl_cli import Denoiser
 from frl_cli.imaging.arrays import cast, centre_crop
@@ -34,26 +34,6 @@ PEAK = (
     "import os, resource, sys; os.system(sys.argv[1]); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
-
-
-def seconds(function, *arguments, repeats=3):
-    """Return the median time of `repeats` calls."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
-
-
-def beside(yardstick, megapixels, function, *arguments, repeats=3):
-    """Return the median seconds and speed ratio. Load drifts, so yardstick runs flank each call."""
-    marks, times = [seconds(yardstick, repeats=1)], []
-    for _ in range(repeats):
-        times.append(seconds(function, *arguments, repeats=1))
-        marks.append(seconds(yardstick, repeats=1))
-    ratios = [megapixels * (marks[i] + marks[i + 1]) / 2 / took for i, took in enumerate(times)]
-    return statistics.median(times), statistics.median(ratios)
 
 
 def shell(command):
