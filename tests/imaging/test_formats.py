@@ -48,12 +48,10 @@ def test_lossless_round_trip(name, data, rows, columns, seed):
     dtype = np.dtype(data.draw(st.sampled_from(form.types or ALL_TYPES)))
     channels = data.draw(st.sampled_from([1, 2, 3, 4] if form.alpha else [1, 3]))
     top = 4 if dtype.kind == "f" else np.iinfo(dtype).max
-    pixels = (
-        np.random.default_rng(seed).uniform(
-            -0.25 * (dtype.kind != "u"), 1, (rows, columns, channels)
-        )
-        * top
-    ).astype(dtype)
+    # libjxl cannot write tiny images of float32 with both signs. Larger ones have their own test.
+    signed = dtype.kind != "u" and (name, dtype) != ("jxl", np.float32)
+    shares = np.random.default_rng(seed).uniform(-0.25 * signed, 1, (rows, columns, channels))
+    pixels = (shares * top).astype(dtype)
     picture, original = decode(encode(pixels, name)), Picture.split(pixels)
     assert (picture.format, picture.bands.dtype) == (name, dtype)
     assert picture.bands.shape == original.bands.shape or name in ("webp", "bmp")
@@ -221,3 +219,12 @@ def test_a_missing_extra_gets_advice(monkeypatch):
     monkeypatch.setitem(sys.modules, "OpenImageIO", None)
     with pytest.raises(ImageError, match=r"pip install '.\[exr\]'"):
         decode(data)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("grain", [0, 0.1])
+def test_jpeg_xl_holds_floats_of_both_signs(channels, grain):
+    shape = 70, 90, channels
+    ramp = np.indices(shape).sum(0) / 160 - 0.2
+    pixels = np.random.default_rng(0).normal(ramp, grain).astype(np.float32)
+    np.testing.assert_array_equal(np.atleast_3d(decode(encode(pixels, "jxl")).joined()), pixels)

@@ -58,4 +58,7 @@ def decode(data: bytes, limit: float) -> Picture:
 
 
 def encode(picture: Picture) -> bytes:
-    return bytes(imagecodecs.jpegxl_encode(picture.joined(), lossless=True, effort=2))
+    pixels = picture.joined()
+    # libjxl's quick paths fail where float32 changes sign: github.com/libjxl/libjxl/issues/4902
+    signed = pixels.dtype == np.float32 and np.signbit(pixels).any()
+    return bytes(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=8 if signed else 2))
