@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 # Development is pinned to one torch; the package itself accepts any recent one.
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 
 .PHONY: demo test lint
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
 
 from frl_cli.errors import UsageError
 
@@ -45,10 +44,7 @@ class Fit(StrEnum):
     STRETCH = "stretch"
 
 
-Choice = TypeVar("Choice", bound=StrEnum)
-
-
-def choose(kind: type[Choice], value: str, name: str) -> Choice:
+def choose[Choice: StrEnum](kind: type[Choice], value: str, name: str) -> Choice:
     """Return the member of `kind` that `value` names."""
     try:
         return kind(value)

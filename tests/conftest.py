@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,8 @@ from frl_cli.cli.main import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+# A background job ignores Ctrl-C, and so would the commands that tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -38,7 +38,7 @@ def run_batch(
             todo.append(item)
     if not todo:
         return
-    lanes = min(threads or _cores(), _MOST_LANES, len(todo))
+    lanes = min(threads or os.process_cpu_count() or 1, _MOST_LANES, len(todo))
     model: Future[Denoiser] = Future()
     pool = ThreadPoolExecutor(lanes)
     try:
@@ -54,8 +54,3 @@ def run_batch(
     finally:
         model.cancel()
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _cores() -> int:
-    """Return the cores that this process may use, which a job scheduler may have narrowed."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

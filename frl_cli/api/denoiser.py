@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -26,8 +26,6 @@ from frl_cli.options import Align, Compute, ModelName, Settings, choose
 from frl_cli.tasks import TASKS, TaskName
 from frl_cli.weights.checkpoint import load_checkpoint
 from frl_cli.weights.locate import locate
-
-Image = TypeVar("Image", Array, torch.Tensor)
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class Denoiser:
                 weight.zero_()
         return self.from_model(model, self._compute)
 
-    def __call__(
+    def __call__[Image: (Array, torch.Tensor)](
         self,
         target: Image,
         guide: Array | torch.Tensor | None,

@@ -22,7 +22,7 @@ class Value(NamedTuple):
     data: bytes
 
 
-Directory = dict[int, "Value | Directory"]
+type Directory = dict[int, Value | Directory]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Layout:
     def entry(self) -> struct.Struct:
         return struct.Struct(self.order + ("HHQ8s" if self.big else "HHI4s"))
 
-    def integer(self, value: "Value | Directory | None") -> int | None:
+    def integer(self, value: Value | Directory | None) -> int | None:
         if isinstance(value, Value) and value.type in _INTEGER_CODES and value.length:
             return int(struct.unpack_from(self.order + _INTEGER_CODES[value.type], value.data)[0])
         return None

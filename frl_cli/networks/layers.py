@@ -1,15 +1,14 @@
 """What the architectures are built from, and the interface that runs them stage by stage."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from torch import Tensor, nn
 
-Map = TypeVar("Map")
-"""A feature map: a tensor, or a promise of its rows."""
 
+class Runner[Map](Protocol):
+    """`Map` is a feature map: a tensor, or a promise of its rows."""
 
-class Runner(Protocol[Map]):
     def __call__(
         self, stage: Callable[..., Tensor], *inputs: Map, reach: int = 0, shrink: int = 1
     ) -> Map:

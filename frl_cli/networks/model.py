@@ -80,7 +80,7 @@ class Model(nn.Module):
         )
         self.network.reconstruction.requires_grad_(architecture.ablation != Ablation.FIXED_IDCT)
         self.gauge = Gauge(task.channels)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def halo(self) -> int:

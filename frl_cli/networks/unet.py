@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from frl_cli.networks.layers import Conv, Map, Runner
+from frl_cli.networks.layers import Conv, Runner
 
 
 class Block(nn.Module):
@@ -53,7 +53,7 @@ class UNet(nn.Module):
         self.reach = sum(count << level for level, count in enumerate(convolutions))
         """How far, in positions, a cut along a multiple of `multiple` can disturb the output."""
 
-    def forward(self, x: Map, run: Runner[Map]) -> Map:
+    def forward[Map](self, x: Map, run: Runner[Map]) -> Map:
         def through(stage: nn.Module, x: Map) -> Map:
             for block in stage.children():
                 x = run(block, x, reach=Block.reach)

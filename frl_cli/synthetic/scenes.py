@@ -92,7 +92,8 @@ def _rods(rng: np.random.Generator, u: Plane, v: Plane, radius: float) -> tuple[
     bent = u + v**2 / radius * rng.normal(0, 0.2) * (rng.random() < 0.5)
     gap = rng.uniform(8, 30) if rng.random() < 0.3 else 8 * radius
     across = abs((bent + gap / 2) % gap - gap / 2)
-    return np.minimum(rng.uniform(0.7, 3.5) - across, 1.5 * radius - np.hypot(u, v)), 0 * u
+    distance: Plane = np.hypot(u, v)
+    return np.minimum(rng.uniform(0.7, 3.5) - across, 1.5 * radius - distance), 0 * u
 
 
 def _cloth(rng: np.random.Generator, u: Plane, v: Plane, radius: float) -> tuple[Plane, Plane]:

@@ -4,12 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import distributed, nn
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -18,7 +15,7 @@ class Team:
     size: int
     device: torch.device
 
-    def share(self, value: T) -> T:
+    def share[T](self, value: T) -> T:
         """Return the first process's `value` in every process."""
         box = [value]
         if self.size > 1:

@@ -45,7 +45,7 @@ def test_holes_stay_and_pull_on_no_neighbour(depth, dtype, hole):
     clean, target, guide = depth_pair()
     holes = np.random.default_rng(0).random(target.shape) < 0.02
     holes[40:80, 60:120] = True
-    zeros, marked = (np.where(holes, value, target).astype(dtype) for value in (0, hole))
+    zeros, marked = (np.where(holes, value, target.astype(dtype)) for value in (0, hole))
     results = depth(zeros, guide), depth(marked, guide)
     np.testing.assert_array_equal(results[0] == 0, holes)
     np.testing.assert_array_equal(results[1][holes], marked[holes])
