@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from frl_cli.allocator import keep_freed_memory
 from frl_cli.api.one_file import Handling, Report, denoise_file, verdict
 from frl_cli.api.plan import Item
 from frl_cli.atomic import remove_leftovers
@@ -40,6 +41,7 @@ def run_batch(
         return
     lanes = min(threads or os.process_cpu_count() or 1, _MOST_LANES, len(todo))
     model: Future[Denoiser] = Future()
+    keep_freed_memory()  # Threads that started earlier would each keep a heap of their own.
     pool = ThreadPoolExecutor(lanes)
     try:
         futures = (pool.submit(denoise_file, item, handling, model.result) for item in todo)

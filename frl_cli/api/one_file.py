@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +21,7 @@ from frl_cli.imaging.picture import Picture
 from frl_cli.options import MAX_MEGAPIXELS, Settings
 
 if TYPE_CHECKING:
-    from frl_cli.api.denoiser import Denoiser
+    from frl_cli.api.denoiser import Denoiser, Result
     from frl_cli.inference.align import Alignment
 
 
@@ -75,12 +75,17 @@ def denoise_file(item: Item, handling: Handling, denoiser: Callable[[], "Denoise
     reading, model = time.perf_counter() - began, denoiser()
     began = time.perf_counter() - reading
     try:
-        report = _denoise(item, handling, model, target, guide)
+        picture, result = _denoise(item, handling, model, target, guide)
+        del target, guide  # The encoder can use their memory.
+        notices = _write(item, handling, picture, model.task.metric)
     except (ImageError, MemoryError, RuntimeError) as error:  # torch reports lack of memory so.
         return Report(item, Status.FAILED, f"cannot denoise {item.target}: {one_line(error)}")
     except FrlError as error:
         return Report(item, Status.FAILED, str(error))
-    return replace(report, seconds=time.perf_counter() - began)
+    if result.alignment.status == "no-match":
+        notices.append(f"the guide {item.guide} matches the target nowhere and was not used")
+    seconds = time.perf_counter() - began
+    return Report(item, Status.OK, None, result.sigma, result.alignment, tuple(notices), seconds)
 
 
 def _read(path: Path, handling: Handling) -> Picture:
@@ -93,7 +98,7 @@ def _read(path: Path, handling: Handling) -> Picture:
 
 def _denoise(
     item: Item, handling: Handling, denoiser: "Denoiser", target: Picture, guide: Picture | None
-) -> Report:
+) -> tuple[Picture, "Result"]:
     noisy, no_data, metric = target.upright(), target.metadata.no_data, denoiser.task.metric
     led = None if guide is None else guide.colours()
     with np.errstate(over="ignore"):
@@ -111,7 +116,12 @@ def _denoise(
             led = None if led is None else prepare_guide(led, noisy, handling.settings.fit)
             sheet = draw_comparison(target.colours(), led, picture.colours(), metric)
         write_pixels(sheet, item.compare)
-    form = item.format or FORMATS[target.format]
+    return picture, result
+
+
+def _write(item: Item, handling: Handling, picture: Picture, metric: bool) -> list[str]:
+    """Return notices of what the output's format cannot hold."""
+    form = item.format or FORMATS[picture.format]
     picture = without_metadata(picture) if handling.strip_metadata else picture
     picture, notices = convert(picture, form, metric)
     data = encode_picture(picture, form)
@@ -120,6 +130,4 @@ def _denoise(
         sys.stdout.buffer.flush()
     else:
         write_atomically(item.output, data)
-    if result.alignment.status == "no-match":
-        notices.append(f"the guide {item.guide} matches the target nowhere and was not used")
-    return Report(item, Status.OK, None, result.sigma, result.alignment, tuple(notices))
+    return notices

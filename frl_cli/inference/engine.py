@@ -27,7 +27,8 @@ Store = Callable[[Box, Array], None]
 _MOST_LANES = 8
 _NARROWEST_STRIP = 6
 """In halos. On a narrower image, cores share each convolution instead."""
-_BAND_PIXELS = 120_000
+_BAND_PIXELS = 60_000
+"""In float32. A narrower type fits more into the same memory."""
 _WHOLE_PIXELS = 450_000
 """A tile up to this size is computed at once, since bands have a cost of their own."""
 
@@ -93,7 +94,8 @@ class Engine:
         """Store the tile band by band. Return False as soon as a result is not finite."""
         keep, width = tile[0].keep, len(tile[1].read)
         banded = self._banded and len(tile[0].read) * width > _WHOLE_PIXELS
-        height = round_up(_BAND_PIXELS / width, self.network.multiple) if banded else keep.stop
+        pixels = _BAND_PIXELS * torch.float32.itemsize / dtype.itemsize
+        height = round_up(pixels / width, self.network.multiple) if banded else keep.stop
         first, *others = (self._start(job, tile, view, dtype, banded) for view in self.views)
         for top in range(keep.start, keep.stop, height):
             rows = slice(top, min(top + height, keep.stop))
