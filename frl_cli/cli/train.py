@@ -56,9 +56,6 @@ def train(
         list[str] | None,
         typer.Option(metavar="GLOB=FACTOR", help="Sample matching names more or less often."),
     ] = None,
-    compiled: Annotated[
-        bool, typer.Option("--compile", help="Compile the network first, for long runs on a GPU.")
-    ] = False,
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = Precision.AUTO,
     threads: shared.ThreadsOption = None,
@@ -94,7 +91,6 @@ def train(
         recipe,
         ablation,
         grow,
-        compiled,
     )
     shared.refuse_existing(output, overwrite)
     keep_freed_memory()

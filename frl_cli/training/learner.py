@@ -21,7 +21,6 @@ class Learner:
         self.recipe, self.fresh = RECIPES[plan.recipe], not plan.start
         rate = plan.rate or self.recipe.rates[not self.fresh]
         self.optimisers = self.recipe.optimisers(model, rate, dtype)
-        self._losses = torch.compile(self._measure) if plan.compiled else self._measure
         replayed = team.device.type == "cuda" and team.size == 1
         self._steps: dict[bool, Step] = defaultdict(
             lambda: Replay(self._step, team.device) if replayed else self._step
@@ -37,7 +36,7 @@ class Learner:
         return self._steps[network.training](batch)
 
     def _step(self, batch: Batch) -> Tensor:
-        losses = self._losses(batch)
+        losses = self._measure(batch)
         torch.autograd.backward(losses)
         self.team.average(self.model)
         self.optimisers.step()

@@ -32,7 +32,6 @@ class Plan:
     ablation: Ablation | None = None
     grow: bool = False
     """Enlarge the architecture of `start` to that of `model`."""
-    compiled: bool = False
 
     def __post_init__(self) -> None:
         if self.minutes is None and self.steps is None:

@@ -19,6 +19,7 @@ from frl_cli.tasks import TASKS
 from frl_cli.training import trainer, validation
 from frl_cli.training.pool import Pool, Sample
 from frl_cli.weights.checkpoint import load_checkpoint
+from frl_cli.weights.manifest import shipped_entries
 from tests.helpers import (
     as_bytes,
     depth_pair,
@@ -86,6 +87,12 @@ def test_the_largest_state_is_small_and_outlives_a_change_of_preset(frl, interru
     monkeypatch.setattr(trainer, "preset", lambda _, task: preset("fast", task))
     assert frl(command).err.startswith("step 16,")
     assert load_checkpoint(Path("w")).model.architecture == preset("best", TASKS["flash"])
+
+
+def test_model_names_build_the_shipped_architectures():
+    for entry in shipped_entries():
+        shipped = load_checkpoint(Path(entry.source)).model
+        assert shipped.architecture == preset(entry.model, shipped.task), entry.source
 
 
 def test_minutes_bound_the_run(frl):
