@@ -10,7 +10,7 @@ FLOORS = {
     ("rgbnir", "fast"): (33.38, 30.9),
     ("flash", "fast"): (34.46, 31.93),
     ("depth", "fast"): (42.24, 39.25),
-    ("rgbnir", "best"): (33.75, 31.29),
+    ("rgbnir", "best"): (33.75, 31.3),
     ("flash", "best"): (34.87, 32.41),
     ("depth", "best"): (42.65, 39.73),
     ("rgbnir", "paper"): (29.93, 27.83),
