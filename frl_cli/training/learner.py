@@ -36,15 +36,12 @@ class Learner:
         return self._steps[network.training](batch)
 
     def _step(self, batch: Batch) -> Tensor:
-        losses = self._measure(batch)
-        torch.autograd.backward(losses)
-        self.team.average(self.model)
-        self.optimisers.step()
-        return losses[0].detach()
-
-    def _measure(self, batch: Batch) -> tuple[Tensor, Tensor]:
         network = self.model.network
         # Three channels of one crop would cost as much as three crops, and teach less.
         shown = batch.one_channel() if isinstance(network, PaperNet) else batch
         output = network(shown.noisy, shown.guide, shown.valid, shown.told, self.dtype)
-        return self.recipe.loss(output, shown, network.margin), gauge_loss(self.model.gauge, batch)
+        loss = self.recipe.loss(output, shown, network.margin)
+        torch.autograd.backward([loss, gauge_loss(self.model.gauge, batch)])
+        self.team.average(self.model)
+        self.optimisers.step()
+        return loss.detach()
