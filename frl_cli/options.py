@@ -25,6 +25,7 @@ class RecipeName(StrEnum):
     DEFAULT = "default"
     WHITE = "white"
     PAPER = "paper"
+    GAUGE = "gauge"
 
 
 class Precision(StrEnum):

@@ -32,7 +32,11 @@ def train(
         bool, typer.Option("--grow", help="Widen and deepen the model of --from to --model.")
     ] = False,
     recipe: Annotated[
-        RecipeName, typer.Option(help="white: white noise alone. paper: the published recipe.")
+        RecipeName,
+        typer.Option(
+            help="white: white noise alone. paper: the published recipe. "
+            "gauge: only the part that measures noise."
+        ),
     ] = RecipeName.DEFAULT,
     ablation: Annotated[
         Ablation | None, typer.Option(help="Leave out the DCT, or the learning of its inverse.")

@@ -25,30 +25,33 @@ def measure_noise(
     """Return the profile of (H, W, C) and its typical level, both in the networks' range."""
     patches = torch.from_numpy(_sample(image).astype(np.float32))
     patches = ((patches - scale.offset) / scale.span).expand(-1, task.channels, -1, -1).contiguous()
-    valid = torch.ones(len(patches), 1)
+    valid = torch.ones(len(patches))
     if holes is not None:
-        valid -= torch.from_numpy(_sample(holes)).float().mean((2, 3))
-    clipped = torch.full_like(valid, scale.clipped)
-    reading = gauge(patches, valid, clipped)
+        valid -= torch.from_numpy(_sample(holes)).float().mean((1, 2, 3))
 
     # Blown skies, borders and holes look free of noise, and say nothing about the rest.
     flat = (patches[..., 1:] == patches[..., :-1]).float().mean((1, 2, 3))
-    usable = torch.where((flat < 0.9) & (valid[:, 0] > 0.6), 1, 1e-4)
-    values, levels = patches.mean((1, 2, 3))[None], reading.mean[None, :, 0]
+    if (telling := (flat < 0.9) & (valid > 0.6)).any():
+        patches, valid = patches[telling], valid[telling]
+    clipped = torch.full((1, 1), float(scale.clipped))
+    reading = gauge(patches[None], valid[None], clipped)
+
+    values, levels = patches.mean((1, 2, 3))[None], reading.mean[..., 0]
+    usable = torch.ones_like(valid)
     if task.metric:
-        usable[_is_clutter(levels[0], values[0] + scale.offset / scale.span, usable)] = 0
-    weights = usable[:, None] / ((2 * reading.log_spread).exp() + 0.04**2)
+        usable[_is_clutter(levels[0], values[0] + scale.offset / scale.span)] = 0
+    weights = usable[:, None] / ((2 * reading.log_spread[0]).exp() + 0.04**2)
     fitted = levels[0, _quantile_index(levels[0], weights[:, 0])]
     for _ in range(4):
         agreement = 1 / (1 + ((levels - fitted) / 0.3) ** 2)
         curve = fit_curve(values, levels, weights[:, 0] * agreement, 2e-3)
-        means = (agreement @ (reading.mean * weights)) / (agreement @ weights)
-        profile = Profile(curve, means[:, 1:], clipped[:1])
+        means = (agreement @ (reading.mean[0] * weights)) / (agreement @ weights)
+        profile = Profile(curve, means[:, 1:], clipped)
         fitted = profile.log_level(values)
     return profile, float(fitted[0, _quantile_index(fitted[0], usable)].exp())
 
 
-def _is_clutter(log_levels: Tensor, distances: Tensor, usable: Tensor) -> Tensor:
+def _is_clutter(log_levels: Tensor, distances: Tensor) -> Tensor:
     """Return which depth patches are too rough for the sensor that measured the quieter ones.
 
     Leaves and fences look like strong white noise, and the gauge is sure of it. But a sensor's
@@ -56,7 +59,7 @@ def _is_clutter(log_levels: Tensor, distances: Tensor, usable: Tensor) -> Tensor
     """
 
     def louder_than(share: float) -> Tensor:
-        quiet = _quantile_index(log_levels, usable, share)
+        quiet = _quantile_index(log_levels, torch.ones_like(log_levels), share)
         growth = (distances / distances[quiet]).nan_to_num(1).clamp(min=1).square()
         return log_levels > log_levels[quiet] + (_LOUDEST * growth).log()
 

@@ -1,4 +1,4 @@
-"""The gauge: a small network that reads the noise level and spectrum off one patch."""
+"""The gauge: a small network that reads the noise level and spectrum off an image's patches."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,32 @@ _FLOOR = 2e-5
 @dataclass(frozen=True)
 class Reading:
     mean: Tensor
-    """(N, 1 + BANDS): log σ at the patch's mean value, then the spectrum."""
+    """(B, N, 1 + BANDS): log σ at the patch's mean value, then the spectrum."""
     log_spread: Tensor
-    """(N, 1 + BANDS): the log of how far off each may be. Large where texture hides the noise."""
+    """The same shape: the log of how far off each may be. Large where texture hides the noise."""
+
+
+class Consensus(nn.Module):
+    """Corrects each patch's reading by the others'. What all patches share is noise, and not
+    texture. Until it is trained, it corrects nothing."""
+
+    def __init__(self, inputs: int, outputs: int, width: int = 64) -> None:
+        super().__init__()
+        self.head, self.tail = nn.Linear(inputs, width), nn.Linear(width, outputs)
+        self.layers = nn.Sequential(
+            *(
+                nn.TransformerEncoderLayer(
+                    width, 4, 2 * width, 0, batch_first=True, norm_first=True
+                )
+                for _ in range(3)
+            )
+        )
+        for weight in self.tail.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        correction: Tensor = self.tail(self.layers(self.head(x)))
+        return correction
 
 
 class Gauge(nn.Module):
@@ -43,24 +66,31 @@ class Gauge(nn.Module):
             nn.SiLU(),
             nn.Linear(width, 2 * (1 + BANDS)),
         )
+        self.consensus = Consensus(inputs + width, 2 * (1 + BANDS))
 
     def forward(self, patches: Tensor, valid: Tensor, clipped: Tensor) -> Reading:
-        """Read patches (N, C, SIDE, SIDE), given each one's share of valid pixels and clipping."""
+        """Read N patches of each of B images, (B, N, C, SIDE, SIDE).
+
+        `valid` (B, N) is each patch's share of valid pixels, and `clipped` is (B, 1).
+        """
         with torch.no_grad():
-            logs = self._log_magnitudes(patches)
-            anchor = logs[:, 0, 0, :, 1:].mean((1, 2))[:, None]
-            pixels = patches.flatten(2)
-            features = [
-                logs.flatten(1) - anchor,
+            logs = self._log_magnitudes(patches.flatten(0, 1)).unflatten(0, valid.shape)
+            anchor = logs[:, :, 0, 0, :, 1:].mean((2, 3))[..., None]
+            pixels = patches.flatten(3)
+            parts = [
+                logs.flatten(2) - anchor,
                 anchor / 2 + 2,
-                pixels.mean(2) * 4 - 2,
-                (pixels == 0).float().mean(2) * 4,
-                (pixels == 1).float().mean(2) * 4,
-                (1 - valid) * 4,
-                clipped,
+                pixels.mean(3) * 4 - 2,
+                (pixels == 0).float().mean(3) * 4,
+                (pixels == 1).float().mean(3) * 4,
+                (1 - valid[..., None]) * 4,
+                clipped[:, None].expand_as(anchor),
             ]
-        mean, log_spread = self.layers(torch.cat(features, dim=1)).chunk(2, dim=1)
-        mean = torch.cat([mean[:, :1] + anchor, mean[:, 1:]], dim=1)
+            features = torch.cat(parts, dim=2)
+        hidden = self.layers[:-1](features)
+        output = self.layers[-1](hidden) + self.consensus(torch.cat([features, hidden], dim=2))
+        mean, log_spread = output.chunk(2, dim=2)
+        mean = torch.cat([mean[..., :1] + anchor, mean[..., 1:]], dim=2)
         return Reading(mean, log_spread.clamp(-4.5, 2))
 
     def _log_magnitudes(self, patches: Tensor) -> Tensor:

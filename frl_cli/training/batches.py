@@ -106,6 +106,30 @@ def paper_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     return Batch(clean.nan_to_num(), noisy, guide, valid.float(), profile, profile)
 
 
+def gauge_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Return photos of which 80% have camera noise, since white noise is easy to read."""
+    grey, white = dice.of(dice.count // 32), dice.of(dice.count // 6)
+    rest = dice.of(dice.count - grey.count - white.count)
+    batch = join(
+        _white(*_photos(real, generated, white, side), white),
+        _white(*_photos(real, generated, grey, side), grey, grey=True),
+        _camera(*_photos(real, generated, rest, side), rest, uneven=0.3),
+    )
+    return _with_quiet_parts(batch, dice)
+
+
+def gauge_depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
+    """Return depth of which 75% has a sensor's noise."""
+    measured, drawn = dice.of(dice.count // 8), dice.of(dice.count // 8)
+    sensed = dice.of(dice.count - 2 * drawn.count)
+    batch = join(
+        _white(*_depths(real, measured, side), measured, lowest=4),
+        _white(*_depths(generated, drawn, side), drawn),
+        _sensor(*_depths(generated, sensed, side), sensed),
+    )
+    return _with_quiet_parts(batch, dice)
+
+
 def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
     """Return crops whose noise is real."""
     clean, guide, noisy = pool.crop(dice, side)
@@ -161,7 +185,8 @@ def _white(
     return Batch(clean, noisy, spoil(guide, dice, 0.6, 0.07), valid.float(), profile.pack(), told)
 
 
-def _camera(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
+def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float = 0) -> Batch:
+    """`uneven` is the most that the log of the level spreads across a crop."""
     linear, grey = dice.chance(0.08), dice.chance(0.06)
     clean = torch.where(linear, clean**2.2, clean)
     clean = torch.where(dice.chance(0.2), clean * dice.uniform(0.25, 1), clean)
@@ -171,6 +196,9 @@ def _camera(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
     clean[chosen] = blur(clean[chosen], softness)
     guide[chosen] = blur(guide[chosen], softness * few.uniform(0.5, 1))
     sigma = torch.where(dice.chance(0.7), dice.log_uniform(2.5, 18), dice.log_uniform(0.7, 45))
+    if uneven:
+        spread = dice.uniform(0, uneven) * dice.chance(0.6)
+        sigma = sigma * (dice.field(size_of(clean), 40) * spread).exp()
     noisy = camera_noise(clean, sigma / 255 * torch.where(linear, 0.5, 1), dice, linear)
     clean, noisy = (torch.where(grey, x.mean(1, keepdim=True), x) for x in (clean, noisy))
     profile = _describe(clean, noisy, clipped=True)
@@ -210,6 +238,14 @@ def _sensor(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
     guide = spoil(guide, dice, 2.0, 0.12)
     noisy = fill_holes(noisy, valid)
     return Batch(clean, noisy, guide, valid.float(), profile.pack(), _misread(profile, dice))
+
+
+def _with_quiet_parts(batch: Batch, dice: Dice) -> Batch:
+    """Free parts of some crops of noise, as captions and filled holes are. The profile stays."""
+    chosen, few = dice.some(0.1)
+    quiet = few.field(size_of(batch.clean), 76) > few.uniform(0.6, 1.6)
+    batch.noisy[chosen] = torch.where(quiet, batch.clean[chosen], batch.noisy[chosen])
+    return batch
 
 
 def _describe(clean: Tensor, noisy: Tensor, clipped: bool) -> Profile:

@@ -48,15 +48,20 @@ class Stream:
         crop: int,
         scenes: int,
         device: torch.device,
+        tile: int | None = None,
     ) -> None:
-        """Load `pairs` onto `device`. `emphasis` scales the chance of names that match a glob."""
+        """Load `pairs` onto `device`. `emphasis` scales the chance of names that match a glob.
+
+        With `tile`, crops are mosaics of squares of that side.
+        """
         self.task, self.crop, self.device = task, crop, device
+        self.cut = cut = tile or crop
         clean: list[Sample] = []
         real: list[Sample] = []
         for files in pairs:
             pair = _registered(load_pair(files, task), task)
-            if min(pair.target.shape[:2]) < crop:
-                raise ImageError(f"{files.target} is smaller than a training crop of {crop}×{crop}")
+            if min(pair.target.shape[:2]) < cut:
+                raise ImageError(f"{files.target} is smaller than a training crop of {cut}×{cut}")
             factors = [f for pattern, f in emphasis.items() if fnmatchcase(pair.name, pattern)]
             weight = float(np.prod(factors) * np.sqrt(np.prod(pair.target.shape[:2])))
             sample = self._sample(pair, weight)
@@ -64,9 +69,10 @@ class Stream:
             if pair.noisy is not None:
                 real.append(sample)
         guides = [sample.layers[1] for sample in clean] if task.metric else []
-        self.clean = Pool(clean, device)
-        self.real = Pool(real, device) if real else None
-        self.generated = Pool([self._generate(seed, guides) for seed in range(scenes)], device)
+        self.clean = Pool(clean, device, tile)
+        self.real = Pool(real, device, tile) if real else None
+        generated = [self._generate(seed, guides) for seed in range(scenes)]
+        self.generated = Pool(generated, device, tile)
 
     def chunk(self, seed: Sequence[int], size: int, mix: Mix) -> Iterator[Batch]:
         """Yield CHUNK batches of `size` crops, which depend on `seed` alone."""
@@ -99,11 +105,11 @@ class Stream:
         return [sample] + [
             Sample(tuple(_shrink(layer, zoom) for layer in sample.layers), sample.weight * zoom**2)
             for zoom in zooms
-            if side * zoom >= max(2 * self.crop, 200)
+            if side * zoom >= max(2 * self.cut, 200)
         ]
 
     def _generate(self, seed: int, photos: Sequence[Array]) -> Sample:
-        side = max(256, self.crop)
+        side = max(256, self.cut)
         scene = generate_scene(seed, side, side, photos)
         views = scene.view(self.task.target_view), scene.view(self.task.guide_view)
         return self._sample(make_pair("", self.task, *views), 1.0)

@@ -36,12 +36,13 @@ class Learner:
         return self._steps[network.training](batch)
 
     def _step(self, batch: Batch) -> Tensor:
-        network = self.model.network
-        # Three channels of one crop would cost as much as three crops, and teach less.
-        shown = batch.one_channel() if isinstance(network, PaperNet) else batch
-        output = network(shown.noisy, shown.guide, shown.valid, shown.told, self.dtype)
-        loss = self.recipe.loss(output, shown, network.margin)
-        torch.autograd.backward([loss, gauge_loss(self.model.gauge, batch)])
+        network, losses = self.model.network, [gauge_loss(self.model.gauge, batch)]
+        if self.recipe.loss:
+            # Three channels of one crop would cost as much as three crops, and teach less.
+            shown = batch.one_channel() if isinstance(network, PaperNet) else batch
+            output = network(shown.noisy, shown.guide, shown.valid, shown.told, self.dtype)
+            losses.append(self.recipe.loss(output, shown, network.margin))
+        torch.autograd.backward(losses)
         self.team.average(self.model)
         self.optimisers.step()
-        return loss.detach()
+        return losses[-1].detach()

@@ -8,6 +8,9 @@ from frl_cli.networks.profile import Profile
 from frl_cli.training.batches import Batch
 
 _KNEE = 8 / 255
+_SEAM = 3
+TILE = SIDE + 2 * _SEAM
+"""The gauge learns from one patch in each square of this side."""
 
 
 def image_loss(output: Tensor, batch: Batch, margin: int) -> Tensor:
@@ -29,11 +32,12 @@ def absolute_loss(output: Tensor, batch: Batch, margin: int) -> Tensor:
 def gauge_loss(gauge: Gauge, batch: Batch) -> Tensor:
     """Return the Laplace likelihood loss of the gauge's readings on the patches of each crop."""
     patches, valid, clean = (_patches(x) for x in (batch.noisy, batch.valid, batch.clean))
-    profile = Profile.unpack(batch.noise.repeat_interleave(len(patches) // len(batch.noisy), 0))
-    reading = gauge(patches, valid.mean((2, 3)), profile.clipped)
-    truth = torch.cat([profile.log_level(clean.mean((1, 2, 3))[:, None]), profile.spectrum], dim=1)
+    profile = Profile.unpack(batch.noise)
+    reading = gauge(patches, valid.mean((2, 3, 4)), profile.clipped)
+    level = profile.log_level(clean.mean((2, 3, 4)))[..., None]
+    truth = torch.cat([level, profile.spectrum[:, None].expand(-1, level.shape[1], -1)], dim=2)
     loss = (reading.mean - truth).abs() * (-reading.log_spread).exp() + reading.log_spread
-    return loss[:, 0].mean() + loss[:, 1:].mean()
+    return loss[..., 0].mean() + loss[..., 1:].mean()
 
 
 def _inner(images: Tensor, margin: int) -> Tensor:
@@ -41,5 +45,6 @@ def _inner(images: Tensor, margin: int) -> Tensor:
 
 
 def _patches(images: Tensor) -> Tensor:
-    patches = images.unfold(2, SIDE, SIDE).unfold(3, SIDE, SIDE)
-    return patches.permute(0, 2, 3, 1, 4, 5).flatten(0, 2).contiguous()
+    """Return (B, N, C, SIDE, SIDE): the middle of each tile, clear of the seams of a mosaic."""
+    tiles = images.unfold(2, TILE, TILE).unfold(3, TILE, TILE)
+    return _inner(tiles, _SEAM).permute(0, 2, 3, 1, 4, 5).flatten(1, 2).contiguous()

@@ -87,6 +87,13 @@ class Optimisers:
             owners[weight].state[weight][key] = value.to(self.device)
 
 
+class GaugeOptimisers(Optimisers):
+    """Adam for the gauge alone."""
+
+    def _build(self, model: Model, rate: float, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+        return [self._adam(model.gauge.parameters(), lr=rate)]
+
+
 class PaperOptimisers(Optimisers):
     """Adam alone, with unclipped gradients, and its rate halved midway."""
 

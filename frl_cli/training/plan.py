@@ -38,6 +38,8 @@ class Plan:
             raise UsageError("give the length of the run with --minutes or --steps")
         if self.grow and not self.start:
             raise UsageError("--grow needs --from")
+        if self.recipe == RecipeName.GAUGE and (self.grow or not self.start):
+            raise UsageError("--recipe gauge keeps a network, so it needs --from and no --grow")
         if self.ablation and self.start:
             raise UsageError("--ablation trains from scratch, so it excludes --from")
         numbers = {"minutes": self.minutes, "steps": self.steps, "rate": self.rate}

@@ -24,7 +24,11 @@ class Sample:
 class Pool:
     """Images of any size in one flat buffer for each layer, so that one gather crops a batch."""
 
-    def __init__(self, samples: Sequence[Sample], device: torch.device) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], device: torch.device, tile: int | None = None
+    ) -> None:
+        """With `tile`, a crop is a mosaic of squares of that side from all over one image."""
+        self.tile = tile
         sizes = torch.tensor([sample.layers[0].shape[:2] for sample in samples], device=device)
         self.rows, self.columns = sizes.unbind(1)
         self.starts = sizes.prod(1).cumsum(0) - sizes.prod(1)
@@ -41,13 +45,17 @@ class Pool:
         """
         images = torch.multinomial(self.weights, dice.count, True, generator=dice.generator)
         images = images.view(-1, 1, 1, 1)
+        tile = self.tile or side
         steps = torch.arange(side, device=dice.device)
-        level, beyond = dice.chance(upright), _OVERHANG * side
+        tiles, steps = steps // tile, steps % tile
+        count, level, beyond = -(-side // tile), dice.chance(upright), _OVERHANG * tile
 
         def places(extent: Tensor, forwards: Tensor) -> Tensor:
-            last = extent[images] - side
-            first = (dice.uniform(0, 1) * (last + 1 + 2 * beyond) - beyond).long()
-            return first.clamp(min=0).minimum(last) + torch.where(forwards, steps, steps.flip(0))
+            last = extent[images] - tile
+            first = (dice.rand(1, count, count) * (last + 1 + 2 * beyond) - beyond).long()
+            first = first.clamp(min=0).minimum(last)
+            first = first if count == 1 else first[..., tiles[:, None], tiles]
+            return first + torch.where(forwards, steps, tile - 1 - steps)
 
         y, x = places(self.rows, level | dice.chance(0.5)), places(self.columns, dice.chance(0.5))
         index = self.starts[images] + y.mT * self.columns[images] + x

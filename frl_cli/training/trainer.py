@@ -58,9 +58,10 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
     dtype = pick_dtype(plan.compute.precision, team.device, training=True)
     learner = Learner(model, plan, team, dtype)
     learner.optimisers.restore(state.extra)
-    wanted = (plan.crop or recipe.crop or task.crop) - network.margin
-    crop = round_up(wanted, network.multiple) + network.margin
-    stream = Stream(task, pairs, plan.emphasis, crop, plan.scene_count, team.device)
+    crop = plan.crop or recipe.crop or task.crop
+    if recipe.loss:
+        crop = round_up(crop - network.margin, network.multiple) + network.margin
+    stream = Stream(task, pairs, plan.emphasis, crop, plan.scene_count, team.device, recipe.tile)
     size, mix = plan.batch or recipe.batch or task.batch, recipe.mixes[task.metric]
     validation = Validation(task, held_out if leads else [], plan.compute)
 
@@ -75,7 +76,8 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
                 saved = seconds
                 resumable = replace(state, extra=learner.optimisers.tensors())
                 save_checkpoint(resumable, plan.state_path, torch.float32)
-            if progress >= 1 and not task.metric:  # In depth, int8 would cost too much accuracy.
+            # In depth, int8 would cost too much accuracy.
+            if progress >= 1 and recipe.loss and not task.metric:
                 calibrate(network, stream, dtype)
             scores = validation.score_if_due(model, progress)
             report(
@@ -124,4 +126,6 @@ def _first_state(plan: Plan, pairs: list[PairFiles]) -> Checkpoint:
                 f"{plan.start} is for {start.task.name} and cannot learn {plan.task.name}"
             )
         model = inherit(start, plan.task, named if plan.grow else start.architecture)
+        if not RECIPES[plan.recipe].loss:  # The ranges for int8 still hold.
+            model.network = start.network
     return Checkpoint(model, {"recipe": recipe, "steps": 0, "seconds": 0.0, "seen": sorted(seen)})

@@ -12,8 +12,8 @@ from frl_cli.tasks import TASKS
 
 def naive_gauge(patches, valid, clipped):
     """Takes all of a patch's variation for noise, as a gauge does where texture resembles it."""
-    mean = torch.zeros(len(patches), 7)
-    mean[:, 0] = patches.std((1, 2, 3)).log()
+    mean = torch.zeros(*valid.shape, 7)
+    mean[..., 0] = patches.std((2, 3, 4)).log()
     return Reading(mean, torch.full_like(mean, math.log(0.2)))
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,30 +54,35 @@ def test_training_learns_and_the_result_denoises(frl):
     frl(FLASH, "--steps", 1, "-o", "w").fails(1, "w exists")
 
 
-def as_format_1(path):
+def as_format(number, path):
     with safetensors.safe_open(path, "pt") as file:
-        header = json.loads(file.metadata()["frl"]) | {"format": 1}
-    del header["architecture"]["views"], header["architecture"]["ablation"]
-    for option in ("recipe", "ablation", "grow"):
-        del header["training"]["recipe"][option]
+        header = json.loads(file.metadata()["frl"]) | {"format": number}
     tensors = safetensors.torch.load(Path(path).read_bytes())
-    tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
+    tensors = {name: tensor for name, tensor in tensors.items() if ".consensus." not in name}
+    if number == 1:
+        del header["architecture"]["views"], header["architecture"]["ablation"]
+        for option in ("recipe", "ablation", "grow"):
+            del header["training"]["recipe"][option]
+        tensors = {name: tensor for name, tensor in tensors.items() if not name.endswith("ranges")}
     safetensors.torch.save_file(tensors, path, {"frl": json.dumps(header)})
 
 
-def test_a_stopped_run_resumes_to_the_same_weights_even_from_format_1(frl, interrupt):
+def test_a_stopped_run_resumes_to_the_same_weights_even_from_earlier_formats(frl, interrupt):
     write_pairs(Path("pairs"))
     frl(FLASH, "--steps", 40, "-o", "whole")
     interrupt(FLASH, "--steps", 40, "-o", "parts")
     assert not Path("parts").exists()
-    as_format_1("parts.state")
     frl(FLASH, "--steps", 40, "-o", "parts", "--seed", 1).fails(2, "other options")
-    assert frl(FLASH, "--steps", 40, "-o", "parts").err.startswith("step 16,")
-    torch.testing.assert_close(weights("parts"), weights("whole"), atol=0, rtol=0)
+    for number in (1, 2):
+        as_format(number, shutil.copy("parts.state", f"{number}.state"))
+    whole = weights("whole")
+    network = {name: tensor for name, tensor in whole.items() if name.startswith("network.")}
+    for name, expected in (("parts", whole), ("1", network), ("2", network)):
+        assert frl(FLASH, "--steps", 40, "-o", name).err.startswith("step 16,")
+        resumed = weights(name)
+        torch.testing.assert_close({n: resumed[n] for n in expected}, expected, atol=0, rtol=0)
     frl(FLASH, "--steps", 40, "-o", "other", "--seed", 1)
-    assert not torch.equal(
-        weights("other")["network.head.weight"], weights("whole")["network.head.weight"]
-    )
+    assert not torch.equal(weights("other")["network.head.weight"], whole["network.head.weight"])
 
 
 def test_the_largest_state_is_small_and_outlives_a_change_of_preset(frl, interrupt, monkeypatch):
@@ -144,6 +150,20 @@ def test_depth_with_holes_trains_in_every_architecture(frl, model):
     assert Denoiser("depth", weights="w")(target, guide).shape == target.shape
 
 
+@pytest.mark.parametrize("task", ["flash", "depth"])
+def test_the_gauge_recipe_changes_the_gauge_alone(frl, task):
+    write_pairs(Path("pairs"), rows=64, columns=64)
+    for path in Path("pairs").glob("*_target.png") if task == "depth" else ():
+        write_png(path, depth_pair(0, 64, 64)[1])
+    command = f"{TRAIN} --task {task} --recipe gauge --crop 76 --steps 2 -o w"
+    frl(command).fails(2, "needs --from")
+    assert frl(command, "--from", "fast").code == 0
+    before, after = weights(Denoiser(task).weights), weights("w")
+    changed = {name for name in before if not torch.equal(before[name], after[name])}
+    assert {name.split(".")[0] for name in changed} == {"gauge"}
+    assert {"gauge.layers.0.weight", "gauge.consensus.tail.weight"} <= changed
+
+
 def test_two_processes_train_one_model():
     write_pairs(Path("pairs"))
     launcher = [
@@ -191,6 +211,20 @@ def test_crops_of_all_layers_stay_aligned_and_contiguous():
     assert steps == {
         (a * y, b * x) for y, x in ((1, 30), (30, 1)) for a in (1, -1) for b in (1, -1)
     }
+
+
+def test_a_mosaic_has_whole_tiles_from_all_over_one_image():
+    ramps = np.arange(2 * 40 * 30, dtype=np.float32).reshape(2, 40, 30, 1)
+    pool = Pool([Sample((ramp, -ramp)) for ramp in ramps], torch.device("cpu"), tile=10)
+    first, second = pool.crop(Dice.seeded(0, 50), 55)
+    assert first.shape == (50, 1, 55, 55)
+    assert torch.equal(first, -second)
+    for mosaic in first[:, 0]:
+        assert len((mosaic // 1200).unique()) == 1
+        tiles = mosaic.unfold(0, 10, 10).unfold(1, 10, 10).flatten(0, 1)
+        steps = [tiles.diff(dim=axis).abs().unique().tolist() for axis in (1, 2)]
+        assert sorted(steps) == [[1], [30]]
+        assert len(tiles[:, 0, 0].unique()) > 15
 
 
 def test_upright_crops_are_at_most_mirrored_and_reach_every_border():

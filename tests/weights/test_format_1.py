@@ -1,4 +1,4 @@
-"""Checkpoints of format 1 still open, and compute what frl 0.1.0 computed with them."""
+"""Checkpoints of format 1 still open, and compute what earlier releases computed with them."""
 
 import json
 
@@ -49,6 +49,17 @@ def measure(task):
 @pytest.mark.parametrize("task", RESULTS)
 def test_it_gives_the_same_pixels(task):
     assert measure(task) == pytest.approx(RESULTS[task], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("task", "curve"),
+    [("flash", [-3.23747, -0.00351, -0.0028]), ("depth", [-0.72722, -0.01229, -0.01328])],
+)
+def test_its_gauge_reads_the_same_noise(task, curve):
+    write_format_1(task, "old")
+    model = Denoiser(task, weights="old", device="cpu")
+    target = np.random.RandomState(1).normal(0.5, 0.05, (100, 120, model.task.channels))
+    assert model.run(target, None).profile[:3] == pytest.approx(curve, abs=1e-4)
 
 
 def test_it_runs_without_int8_whose_ranges_it_lacks():
