@@ -49,7 +49,7 @@ class Gauge(nn.Module):
     basis: Tensor
     rings: Tensor
 
-    def __init__(self, channels: int, width: int = 192) -> None:
+    def __init__(self, channels: int, compares: bool, width: int = 192) -> None:
         super().__init__()
         frequency = torch.arange(PATCH)
         ring = (frequency[:, None] + frequency).flatten()[1:].clamp(max=5) - 1
@@ -66,7 +66,7 @@ class Gauge(nn.Module):
             nn.SiLU(),
             nn.Linear(width, 2 * (1 + BANDS)),
         )
-        self.consensus = Consensus(inputs + width, 2 * (1 + BANDS))
+        self.consensus = Consensus(inputs + width, 2 * (1 + BANDS)) if compares else None
 
     def forward(self, patches: Tensor, valid: Tensor, clipped: Tensor) -> Reading:
         """Read N patches of each of B images, (B, N, C, SIDE, SIDE).
@@ -88,7 +88,9 @@ class Gauge(nn.Module):
             ]
             features = torch.cat(parts, dim=2)
         hidden = self.layers[:-1](features)
-        output = self.layers[-1](hidden) + self.consensus(torch.cat([features, hidden], dim=2))
+        output = self.layers[-1](hidden)
+        if self.consensus is not None:
+            output = output + self.consensus(torch.cat([features, hidden], dim=2))
         mean, log_spread = output.chunk(2, dim=2)
         mean = torch.cat([mean[..., :1] + anchor, mean[..., 1:]], dim=2)
         return Reading(mean, log_spread.clamp(-4.5, 2))

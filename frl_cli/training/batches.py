@@ -115,19 +115,11 @@ def gauge_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
         _white(*_photos(real, generated, grey, side), grey, grey=True),
         _camera(*_photos(real, generated, rest, side), rest, uneven=0.3),
     )
-    return _with_quiet_parts(batch, dice)
-
-
-def gauge_depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
-    """Return depth of which 75% has a sensor's noise."""
-    measured, drawn = dice.of(dice.count // 8), dice.of(dice.count // 8)
-    sensed = dice.of(dice.count - 2 * drawn.count)
-    batch = join(
-        _white(*_depths(real, measured, side), measured, lowest=4),
-        _white(*_depths(generated, drawn, side), drawn),
-        _sensor(*_depths(generated, sensed, side), sensed),
-    )
-    return _with_quiet_parts(batch, dice)
+    # Captions and pasted parts are free of noise, and must not hide that of the rest.
+    chosen, few = dice.some(0.1)
+    quiet = few.field((side, side), 76) > few.uniform(0.6, 1.6)
+    batch.noisy[chosen] = torch.where(quiet, batch.clean[chosen], batch.noisy[chosen])
+    return batch
 
 
 def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
@@ -238,14 +230,6 @@ def _sensor(clean: Tensor, guide: Tensor, dice: Dice) -> Batch:
     guide = spoil(guide, dice, 2.0, 0.12)
     noisy = fill_holes(noisy, valid)
     return Batch(clean, noisy, guide, valid.float(), profile.pack(), _misread(profile, dice))
-
-
-def _with_quiet_parts(batch: Batch, dice: Dice) -> Batch:
-    """Free parts of some crops of noise, as captions and filled holes are. The profile stays."""
-    chosen, few = dice.some(0.1)
-    quiet = few.field(size_of(batch.clean), 76) > few.uniform(0.6, 1.6)
-    batch.noisy[chosen] = torch.where(quiet, batch.clean[chosen], batch.noisy[chosen])
-    return batch
 
 
 def _describe(clean: Tensor, noisy: Tensor, clipped: bool) -> Profile:

@@ -9,7 +9,6 @@ from frl_cli.options import RecipeName
 from frl_cli.training.batches import (
     Batch,
     depth_mix,
-    gauge_depth_mix,
     gauge_mix,
     paper_mix,
     photo_mix,
@@ -23,7 +22,7 @@ from frl_cli.training.optimisers import GaugeOptimisers, Optimisers, PaperOptimi
 
 @dataclass(frozen=True)
 class Recipe:
-    mixes: tuple[Mix, Mix]
+    mixes: tuple[Mix, ...]
     """For photos, then for depth."""
     loss: Callable[[Tensor, Batch, int], Tensor] | None
     """None leaves the network as it is, and trains the gauge alone."""
@@ -44,7 +43,5 @@ RECIPES = {
     RecipeName.PAPER: Recipe(
         (paper_mix, paper_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
     ),
-    RecipeName.GAUGE: Recipe(
-        (gauge_mix, gauge_depth_mix), None, GaugeOptimisers, (1e-3, 1e-3), 8, 6 * TILE, TILE
-    ),
+    RecipeName.GAUGE: Recipe((gauge_mix,), None, GaugeOptimisers, (1e-3, 1e-3), 8, 6 * TILE, TILE),
 }

@@ -43,6 +43,17 @@ def test_camera_noise_is_removed(flash):
     assert np.mean(gains) > 6
 
 
+@pytest.mark.parametrize("kind", ["white", "camera"])
+@pytest.mark.parametrize("part", ["clean", "black"])
+def test_a_part_without_noise_does_not_hide_the_noise_of_the_rest(flash, kind, part):
+    clean = scene().ambient
+    target = as_bytes(corrupt(clean, kind, 10, 0))
+    target[:, :96] = as_bytes(clean[:, :96]) * (part == "clean")
+    results = flash(target[:, 96:], None)[:, 8:], flash(target, None)[:, 104:]
+    alone, beside = (psnr(result, clean[:, 104:], 255) for result in results)
+    assert beside > alone - 0.2
+
+
 def test_base_and_residual_share_the_work(flash):
     clean, target, guide = photo_pair()
     base, result = flash.base(target, guide), flash(target, guide)

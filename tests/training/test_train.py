@@ -150,15 +150,13 @@ def test_depth_with_holes_trains_in_every_architecture(frl, model):
     assert Denoiser("depth", weights="w")(target, guide).shape == target.shape
 
 
-@pytest.mark.parametrize("task", ["flash", "depth"])
-def test_the_gauge_recipe_changes_the_gauge_alone(frl, task):
+def test_the_gauge_recipe_changes_the_gauge_alone(frl):
     write_pairs(Path("pairs"), rows=64, columns=64)
-    for path in Path("pairs").glob("*_target.png") if task == "depth" else ():
-        write_png(path, depth_pair(0, 64, 64)[1])
-    command = f"{TRAIN} --task {task} --recipe gauge --crop 76 --steps 2 -o w"
-    frl(command).fails(2, "needs --from")
-    assert frl(command, "--from", "fast").code == 0
-    before, after = weights(Denoiser(task).weights), weights("w")
+    command = f"{TRAIN} --recipe gauge --crop 76 --steps 2 -o w"
+    frl(f"{command} --task flash").fails(2, "needs --from")
+    frl(f"{command} --task depth --from fast").fails(2, "for photos")
+    assert frl(f"{command} --task flash --from fast").code == 0
+    before, after = weights(Denoiser("flash").weights), weights("w")
     changed = {name for name in before if not torch.equal(before[name], after[name])}
     assert {name.split(".")[0] for name in changed} == {"gauge"}
     assert {"gauge.layers.0.weight", "gauge.consensus.tail.weight"} <= changed

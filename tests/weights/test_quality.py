@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from frl_cli.imaging.pairs import find_pairs, load_pair
 from frl_cli.weights.manifest import shipped_entries
+from tests.helpers import as_bytes, psnr
 
 FLOORS = {
     ("rgbnir", "fast"): (33.38, 30.9),
@@ -44,3 +46,11 @@ def test_real_camera_noise(frl, data, task, model):
     rows = results(frl, "--dataset", data / "camera-noise", "--task", task, "--model", model)
     assert rows[-1]["psnr"] == pytest.approx(35.88, abs=0.01)
     assert rows[0]["psnr"] >= 38.0
+
+
+@pytest.mark.parametrize("task", ["rgbnir", "flash"])
+def test_clean_photos_stay(denoiser, data, task):
+    for files in find_pairs(data / task / "test"):
+        pair = load_pair(files, denoiser(task).task)
+        result = denoiser(task)(as_bytes(pair.target), pair.guide)
+        assert psnr(result, pair.target, 255) >= 40, pair.name
