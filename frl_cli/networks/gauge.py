@@ -23,8 +23,10 @@ class Reading:
 
 
 class Consensus(nn.Module):
-    """Corrects each patch's reading by the others'. What all patches share is noise, and not
-    texture. Until it is trained, it corrects nothing."""
+    """Corrects each patch's reading by the others', since they share noise more than texture.
+
+    Until it is trained, it corrects nothing.
+    """
 
     def __init__(self, inputs: int, outputs: int, width: int = 64) -> None:
         super().__init__()

@@ -57,7 +57,6 @@ def load_checkpoint(path: Path, task: Task | None = None) -> Checkpoint:
         shape = header["architecture"]
         architecture = Architecture(**shape | {n: tuple(shape[n]) for n in ("widths", "blocks")})
         with torch.random.fork_rng(devices=[]):  # Loading must not disturb the caller's seed.
-            torch.default_generator.manual_seed(0)
             model = Model(TASKS[TaskName(header["task"])], architecture)
         extra = {n[len(_EXTRA) :]: tensors.pop(n) for n in list(tensors) if n.startswith(_EXTRA)}
         if header["format"] == 1:  # It had no ranges for int8.
