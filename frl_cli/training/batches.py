@@ -58,12 +58,7 @@ def join(*batches: Batch) -> Batch:
 
 def photo_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     """Return `dice.count` crops: 55% with white noise, the rest with camera noise."""
-    grey, white = dice.count // 32, dice.count * 17 // 32
-    return join(
-        _white(*_photos(real, generated, dice.of(white), side), dice.of(white)),
-        _white(*_photos(real, generated, dice.of(grey), side), dice.of(grey), grey=True),
-        _camera(*_photos(real, generated, rest := dice.of(dice.count - grey - white), side), rest),
-    )
+    return _noisy_photos(real, generated, dice, side, white=dice.count * 17 // 32)
 
 
 def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
@@ -108,13 +103,7 @@ def paper_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
 
 def gauge_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     """Return photos of which 80% have camera noise, since white noise is easy to read."""
-    grey, white = dice.of(dice.count // 32), dice.of(dice.count // 6)
-    rest = dice.of(dice.count - grey.count - white.count)
-    batch = join(
-        _white(*_photos(real, generated, white, side), white),
-        _white(*_photos(real, generated, grey, side), grey, grey=True),
-        _camera(*_photos(real, generated, rest, side), rest, uneven=0.3),
-    )
+    batch = _noisy_photos(real, generated, dice, side, white=dice.count // 6, uneven=0.3)
     # Captions and pasted parts are free of noise, and must not hide that of the rest.
     chosen, few = dice.some(0.1)
     quiet = few.field((side, side), 76) > few.uniform(0.6, 1.6)
@@ -130,6 +119,19 @@ def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
     profile = _describe(clean, noisy, clipped)
     guide = spoil(guide, dice, 0.5, 0.1)
     return Batch(clean, noisy, guide, valid.float(), profile.pack(), _misread(profile, dice))
+
+
+def _noisy_photos(
+    real: Pool, generated: Pool, dice: Dice, side: int, white: int, uneven: float = 0
+) -> Batch:
+    """Return `white` crops with white noise, a few grey ones too, and the rest with a camera's."""
+    colour, grey = dice.of(white), dice.of(dice.count // 32)
+    rest = dice.of(dice.count - colour.count - grey.count)
+    return join(
+        _white(*_photos(real, generated, colour, side), colour),
+        _white(*_photos(real, generated, grey, side), grey, grey=True),
+        _camera(*_photos(real, generated, rest, side), rest, uneven),
+    )
 
 
 def _photos(real: Pool, generated: Pool, dice: Dice, side: int) -> tuple[Tensor, Tensor]:
@@ -177,7 +179,7 @@ def _white(
     return Batch(clean, noisy, spoil(guide, dice, 0.6, 0.07), valid.float(), profile.pack(), told)
 
 
-def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float = 0) -> Batch:
+def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float) -> Batch:
     """`uneven` is the most that the log of the level spreads across a crop."""
     linear, grey = dice.chance(0.08), dice.chance(0.06)
     clean = torch.where(linear, clean**2.2, clean)
