@@ -69,14 +69,14 @@ def denoise_file(item: Item, handling: Handling, denoiser: Callable[[], "Denoise
     began = time.perf_counter()
     try:
         target = _read(item.target, handling)
-        guide = None if item.guide is None else _read(item.guide, handling)
+        guides = [] if item.guide is None else [_read(item.guide, handling)]
     except FrlError as error:
         return Report(item, Status.FAILED, str(error))
     reading, model = time.perf_counter() - began, denoiser()
     began = time.perf_counter() - reading
     try:
-        picture, result = _denoise(item, handling, model, target, guide)
-        del target, guide  # The encoder can use their memory.
+        picture, result = _denoise(item, handling, model, target, guides)
+        del target  # The encoder can use its memory.
         notices = _write(item, handling, picture, model.task.metric)
     except (ImageError, MemoryError, RuntimeError) as error:  # torch reports lack of memory so.
         return Report(item, Status.FAILED, f"cannot denoise {item.target}: {one_line(error)}")
@@ -97,13 +97,16 @@ def _read(path: Path, handling: Handling) -> Picture:
 
 
 def _denoise(
-    item: Item, handling: Handling, denoiser: "Denoiser", target: Picture, guide: Picture | None
+    item: Item, handling: Handling, denoiser: "Denoiser", target: Picture, guides: list[Picture]
 ) -> tuple[Picture, "Result"]:
+    """Pop the guide, if there is one, so that its memory is freed once a copy has been warped."""
     noisy, no_data, metric = target.upright(), target.metadata.no_data, denoiser.task.metric
-    led = None if guide is None else guide.colours()
+    led = guides[0].colours() if guides and item.compare else None
     with np.errstate(over="ignore"):
         missing = None if no_data is None else noisy == no_data
-    result = denoiser.run_bands(noisy, led, handling.settings, missing)
+    result = denoiser.run_bands(
+        noisy, guides.pop().colours() if guides else None, handling.settings, missing
+    )
     picture = target.with_upright(result.image)
     if item.compare and (handling.overwrite or not item.compare.exists()):
         from frl_cli.imaging.comparison import draw_comparison, draw_decomposition

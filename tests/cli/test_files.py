@@ -1,5 +1,6 @@
 """One file in, one file out: everything beside the noise survives."""
 
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
 
+from frl_cli.api import one_file
+from frl_cli.inference.engine import Engine
 from tests.helpers import (
     depth_pair,
     exiftool,
@@ -252,3 +255,23 @@ def test_thin_files_work_and_can_be_compared(frl, task, shape):
     write_png(Path("g.png"), np.full(shape, 90, np.uint8))
     assert frl(f"denoise a.png --guide g.png --compare c.png --task {task}").code == 0
     np.testing.assert_array_equal(read_png(Path("a_denoised.png")), np.full(shape, 900))
+
+
+def test_a_guide_is_freed_once_it_has_been_warped(frl, monkeypatch):
+    write_png(Path("g.png"), np.roll(GUIDE, 5, axis=1))
+    read, run, references, alive = one_file.read_picture, Engine.run, {}, {}
+
+    def watched(path, *rest):
+        picture = read(path, *rest)
+        bands = picture.bands
+        references[path.name] = weakref.ref(bands if bands.base is None else bands.base)
+        return picture
+
+    def counted(*arguments):
+        alive.update({name: each() is not None for name, each in references.items()})
+        run(*arguments)
+
+    monkeypatch.setattr(one_file, "read_picture", watched)
+    monkeypatch.setattr(Engine, "run", counted)
+    assert "realigned" in frl(FLASH, "a.png").err
+    assert alive == {"a.png": True, "g.png": False}
