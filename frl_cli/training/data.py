@@ -52,14 +52,15 @@ class Stream:
     ) -> None:
         """Load `pairs` onto `device`. `emphasis` scales the chance of names that match a glob.
 
-        With `tile`, crops are mosaics of squares of that side.
+        With `tile`, crops are mosaics of squares of that side for the gauge, which reads no guide.
         """
         self.task, self.crop, self.device = task, crop, device
         self.cut = cut = tile or crop
         clean: list[Sample] = []
         real: list[Sample] = []
         for files in pairs:
-            pair = _registered(load_pair(files, task), task)
+            pair = load_pair(files, task)
+            pair = pair if tile else _registered(pair, task)
             if min(pair.target.shape[:2]) < cut:
                 raise ImageError(f"{files.target} is smaller than a training crop of {cut}×{cut}")
             factors = [f for pattern, f in emphasis.items() if fnmatchcase(pair.name, pattern)]
