@@ -11,7 +11,7 @@ from tests.helpers import as_bytes, psnr
 FLOORS = {
     ("rgbnir", "fast"): (33.38, 30.9),
     ("flash", "fast"): (34.46, 31.93),
-    ("depth", "fast"): (42.24, 39.25),
+    ("depth", "fast"): (42.27, 39.31),
     ("rgbnir", "best"): (33.75, 31.3),
     ("flash", "best"): (34.87, 32.41),
     ("depth", "best"): (42.65, 39.73),
