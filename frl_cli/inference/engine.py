@@ -57,7 +57,8 @@ class Engine:
             try:
                 return self._run_tiles(job, plan_tiles(shape, sides, self.network), lanes, store)
             except torch.OutOfMemoryError:
-                sides = (min(max(sides), longest) // 2,) * 2
+                # Each lane holds a tile, and cuBLAS keeps a workspace for each thread and stream.
+                sides, lanes = (min(max(sides), longest) // 2,) * 2, 1
             if sides[0] < MIN_TILE:
                 raise DeviceError(f"{self.device} has too little free memory for any tile")
 

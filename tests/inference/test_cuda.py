@@ -40,9 +40,10 @@ def test_tiles_shrink_when_memory_runs_out():
     model = Denoiser("flash", device="cuda")
     torch.cuda.reset_peak_memory_stats()
     expected = model(target, guide)
-    half = torch.cuda.max_memory_allocated() / 2
+    needed = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
     torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(half / torch.cuda.mem_get_info()[1])
+    limit = torch.cuda.memory_reserved() + needed / 2  # cuBLAS never frees its workspaces.
+    torch.cuda.set_per_process_memory_fraction(limit / torch.cuda.mem_get_info()[1])
     try:
         assert rms(model(target, guide) - expected) < 0.02 * rms(target - expected)
     finally:

@@ -20,11 +20,12 @@ def weights(model):
 @pytest.mark.parametrize("model", ["fast", "paper"])
 def test_replayed_steps_learn_what_plain_ones_do(frl, monkeypatch, model):
     write_pairs(Path("pairs"))
+    monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     assert frl(TRAIN, "--model", model, "--device", "cuda", "-o", "replayed").code == 0
     monkeypatch.setattr(learner, "Replay", lambda step, _: step)
     assert frl(TRAIN, "--model", model, "--device", "cuda", "-o", "plain").code == 0
     replayed, plain = (weights(load_checkpoint(Path(name)).model) for name in ("replayed", "plain"))
-    assert (replayed - plain).norm() < 0.3 * (plain - weights(untrained("flash", model))).norm()
+    assert (replayed - plain).norm() < 0.1 * (plain - weights(untrained("flash", model))).norm()
 
 
 @pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
