@@ -63,18 +63,17 @@ class QuantisedBlock(_Derived):
 
 
 def fuse(network: nn.Module, device: torch.device, dtype: torch.dtype, quantise: bool) -> bool:
-    """Give every layer the fastest form that `device` has. Tell whether blocks are quantised."""
+    """Give every layer the fastest form that `device` has. Tell whether any is quantised."""
     if not has_onednn(device, dtype):
         return False
     blocks = {name: each for name, each in network.named_modules() if isinstance(each, Block)}
-    known = bool(blocks) and all(block.ranges.gt(0).all() for block in blocks.values())
-    quantise = quantise and known
+    measured = {name for name, block in blocks.items() if quantise and block.ranges.gt(0).all()}
     for name, block in blocks.items():
-        network.set_submodule(name, (QuantisedBlock if quantise else FusedBlock)(block))
+        network.set_submodule(name, (QuantisedBlock if name in measured else FusedBlock)(block))
     for layer in network.modules():
         if isinstance(layer, Conv) and layer.kernel_size == (1, 1):
             layer.__class__ = DirectConv
-    return quantise
+    return bool(measured)
 
 
 def _geometry(padding: int) -> tuple[object, ...]:

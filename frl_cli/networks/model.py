@@ -61,8 +61,8 @@ _PRESETS = {  # For photos, then for depth.
         Architecture("compact", (32, 48, 64, 96), (1, 1, 1, 2)),
     ),
     ModelName.BEST: (
-        Architecture("compact", (64, 80, 128), (2, 2, 2), views=2),
-        Architecture("compact", (32, 64, 96, 128), (2, 2, 1, 2), views=2),
+        Architecture("compact", (64, 96, 128), (2, 2, 4), views=2),
+        Architecture("compact", (64, 64, 96, 128), (3, 3, 2, 2)),
     ),
     ModelName.PAPER: (Architecture("paper"), Architecture("paper")),
 }

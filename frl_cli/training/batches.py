@@ -71,7 +71,7 @@ def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     measured, drawn = dice.of(6 * tenth), dice.of(tenth)
     sensed = dice.of(dice.count - 7 * tenth)
     return join(
-        _white(*_depths(real, measured, side), measured, lowest=4),
+        _white(*_vary(*_depths(real, measured, side), measured), measured, lowest=4),
         _white(*_depths(generated, drawn, side), drawn),
         _sensor(*_depths(generated, sensed, side), sensed),
     )
@@ -155,6 +155,18 @@ def _depths(pool: Pool, dice: Dice, side: int) -> tuple[Tensor, Tensor]:
     gain = few.log_uniform(0.6, 1.3)
     clean[chosen] = clean[chosen] * gain + (1 - gain) * few.uniform(0, 1)
     return clean.clamp_(0, 1), guide
+
+
+def _vary(clean: Tensor, guide: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Rescale and recolour measured scenes, so that a long run cannot learn them by heart."""
+    chosen, few = dice.some(0.5)
+    factor = few.log_uniform(0.8, 1.35)
+    clean[chosen] = zoom(clean[chosen], factor, "bilinear")
+    guide[chosen] = zoom(guide[chosen], factor, "bicubic")
+    chosen, few = dice.some(0.5)
+    order = torch.randperm(3, generator=dice.generator, device=dice.device)
+    guide[chosen] = guide[chosen][:, order] * few.log_uniform(0.8, 1.25, 3)
+    return clean, guide.clamp_(0, 1)
 
 
 def _white(

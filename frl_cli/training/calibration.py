@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
+from frl_cli.networks.compact import CompactNet
 from frl_cli.networks.model import Network
 from frl_cli.networks.unet import Block
 from frl_cli.synthetic.dice import Dice
-from frl_cli.training.batches import Batch, photo_mix
+from frl_cli.training.batches import Batch, depth_mix, photo_mix
 from frl_cli.training.data import Stream
 from frl_cli.training.pool import Pool
 
@@ -19,16 +20,21 @@ _RAREST = 0.2
 
 @torch.no_grad()
 def calibrate(network: Network, stream: Stream, dtype: torch.dtype) -> None:
-    """Set the `ranges` of every block from its values on the photos of `stream`."""
+    """Set the `ranges` of the blocks that may run in int8, from their values on `stream`."""
+    if not isinstance(network, CompactNet):
+        return
 
     def observe(block: Block, inputs: tuple[Tensor]) -> None:
         (x,) = inputs
         seen = torch.stack([_INPUT_SHARE * x.abs(), block.first(x)]).amax((1, 3, 4))
         block.ranges.clamp_(min=seen.maximum(_RAREST * seen.amax(1, keepdim=True)))
 
-    blocks = [each for each in network.modules() if isinstance(each, Block)]
+    body = network.body
+    # Depth's error is far smaller than its noise, too small for int8 at the finest level.
+    exact = [*body.encoders[0].children(), *body.decoders[0].children()] if network.metric else []
+    blocks = [each for each in body.modules() if isinstance(each, Block) and each not in exact]
     hooks = [block.register_forward_pre_hook(observe) for block in blocks]
-    for mix in (photo_mix, _generated_mix) if blocks else ():
+    for mix in [depth_mix] if network.metric else [photo_mix, _generated_mix]:
         for batch in stream.chunk([0], _CROPS, mix):
             network(batch.noisy, batch.guide, batch.valid, batch.told, dtype)
     for hook in hooks:

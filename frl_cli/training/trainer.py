@@ -76,8 +76,7 @@ def _run(plan: Plan, team: Team, report: Callable[[Status], None]) -> None:
                 saved = seconds
                 resumable = replace(state, extra=learner.optimisers.tensors())
                 save_checkpoint(resumable, plan.state_path, torch.float32)
-            # In depth, int8 would cost too much accuracy.
-            if progress >= 1 and recipe.loss and not task.metric:
+            if progress >= 1 and recipe.loss:
                 calibrate(network, stream, dtype)
             scores = validation.score_if_due(model, progress)
             report(

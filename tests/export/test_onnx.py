@@ -12,7 +12,7 @@ def test_onnx_runtime_equals_torch_at_any_size(frl, denoiser, task, name):
     session = onnxruntime.InferenceSession("model.onnx")
     model = denoiser(task, model=name, precision="fp32")
     assert (
-        session.get_modelmeta().custom_metadata_map["halo"] == {"best": "104", "fast": "144"}[name]
+        session.get_modelmeta().custom_metadata_map["halo"] == {"best": "136", "fast": "144"}[name]
     )
     for rows, columns in ((192, 256), (97, 131), (33, 200)):
         view = scene(0, 192, 256)

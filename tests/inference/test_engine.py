@@ -65,10 +65,11 @@ def test_reduced_precision_costs_almost_nothing(denoiser):
     assert psnr(full, clean) - psnr(half, clean) < 0.02
 
 
-def test_reduced_precision_leaves_no_steps_in_depth(denoiser):
+@pytest.mark.parametrize(("model", "precision"), [("fast", "bf16"), ("best", "auto")])
+def test_reduced_precision_leaves_no_steps_in_depth(denoiser, model, precision):
     ramp = np.linspace(20_000, 60_000, 256) * np.ones((128, 1))
     target = np.rint(noisy(ramp, 20)).astype(np.uint16)
-    result = denoiser("depth", precision="bf16")(target, None)
+    result = denoiser("depth", model=model, precision=precision)(target, None)
     assert rms(result - ramp) < 7  # Steps of bfloat16 would be 128 or 256 here.
 
 

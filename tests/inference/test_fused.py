@@ -4,7 +4,7 @@ import torch
 from frl_cli.inference.device import has_onednn
 from frl_cli.inference.fused import FusedBlock, QuantisedBlock
 from frl_cli.networks.unet import Block
-from tests.helpers import photo_pair, psnr
+from tests.helpers import depth_pair, photo_pair, psnr
 
 CPU = torch.device("cpu")
 
@@ -55,11 +55,14 @@ def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
     torch.testing.assert_close(quantised(wide) - wide, quantised(limited) - limited)
 
 
-@pytest.mark.parametrize("task", ["rgbnir", "flash"])
-def test_auto_is_int8_for_photos_and_costs_almost_nothing(denoiser, task):
-    clean, target, guide = photo_pair()
-    assert denoiser(task).engine.precision.endswith("+int8") == has_onednn(CPU, torch.float32)
-    assert denoiser(task, precision="bf16").engine.precision == "bfloat16"
-    assert "int8" not in denoiser("depth").engine.precision
-    full, auto = (denoiser(task, precision=p)(target / 255, guide) for p in ("fp32", "auto"))
-    assert psnr(full, clean) - psnr(auto, clean) < 0.03
+@pytest.mark.parametrize(
+    ("task", "model"), [("rgbnir", "fast"), ("flash", "fast"), ("depth", "best")]
+)
+def test_auto_is_int8_and_costs_almost_nothing(denoiser, task, model):
+    pair, peak = (depth_pair, 1.0) if task == "depth" else (photo_pair, 255)
+    clean, target, guide = pair()
+    full, half, auto = (denoiser(task, model=model, precision=p) for p in ("fp32", "bf16", "auto"))
+    assert auto.engine.precision.endswith("+int8") == has_onednn(CPU, torch.float32)
+    assert half.engine.precision == "bfloat16"
+    exact, rounded = (psnr(each(target / peak, guide), clean) for each in (full, auto))
+    assert exact - rounded < 0.03

@@ -148,6 +148,9 @@ def test_depth_with_holes_trains_in_every_architecture(frl, model):
     assert outcome.code == 0
     assert "nan" not in outcome.err
     assert Denoiser("depth", weights="w")(target, guide).shape == target.shape
+    for name, tensor in weights("w").items():
+        if name.endswith("ranges"):  # Without them, the finest level stays out of int8.
+            assert ((tensor > 0) == ("coders.0." not in name)).all(), name
 
 
 def test_the_gauge_recipe_changes_the_gauge_alone(frl):
