@@ -66,3 +66,7 @@ def test_auto_is_int8_and_costs_almost_nothing(denoiser, task, model):
     assert half.engine.precision == "bfloat16"
     exact, rounded = (psnr(each(target / peak, guide), clean) for each in (full, auto))
     assert exact - rounded < 0.03
+
+
+def test_the_default_depth_model_runs_without_int8(denoiser):
+    assert "int8" not in denoiser("depth").engine.precision
