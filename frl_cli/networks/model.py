@@ -58,7 +58,7 @@ def preset(name: ModelName, task: Task) -> Architecture:
 _PRESETS = {  # For photos, then for depth.
     ModelName.FAST: (
         Architecture("compact", (48, 80, 112), (1, 1, 2)),
-        Architecture("compact", (32, 48, 64, 96), (1, 1, 1, 2)),
+        Architecture("compact", (32, 64, 96, 128), (1, 1, 1, 2)),
     ),
     ModelName.BEST: (
         Architecture("compact", (64, 96, 128), (2, 2, 4), views=2),

@@ -56,7 +56,7 @@ def test_values_beyond_the_ranges_saturate_and_do_not_wrap():
 
 
 @pytest.mark.parametrize(
-    ("task", "model"), [("rgbnir", "fast"), ("flash", "fast"), ("depth", "best")]
+    ("task", "model"), [("rgbnir", "fast"), ("flash", "fast"), ("depth", "fast"), ("depth", "best")]
 )
 def test_auto_is_int8_and_costs_almost_nothing(denoiser, task, model):
     pair, peak = (depth_pair, 1.0) if task == "depth" else (photo_pair, 255)
@@ -66,7 +66,3 @@ def test_auto_is_int8_and_costs_almost_nothing(denoiser, task, model):
     assert half.engine.precision == "bfloat16"
     exact, rounded = (psnr(each(target / peak, guide), clean) for each in (full, auto))
     assert exact - rounded < 0.03
-
-
-def test_the_default_depth_model_runs_without_int8(denoiser):
-    assert "int8" not in denoiser("depth").engine.precision

@@ -9,12 +9,12 @@ from frl_cli.weights.manifest import shipped_entries
 from tests.helpers import as_bytes, psnr
 
 FLOORS = {
-    ("rgbnir", "fast"): (33.38, 30.9),
-    ("flash", "fast"): (34.46, 31.93),
-    ("depth", "fast"): (42.27, 39.31),
-    ("rgbnir", "best"): (33.93, 31.51),
-    ("flash", "best"): (34.99, 32.59),
-    ("depth", "best"): (42.78, 39.86),
+    ("rgbnir", "fast"): (33.5, 31.03),
+    ("flash", "fast"): (34.54, 32.04),
+    ("depth", "fast"): (42.49, 39.61),
+    ("rgbnir", "best"): (34.02, 31.61),
+    ("flash", "best"): (35.02, 32.64),
+    ("depth", "best"): (43.06, 40.22),
     ("rgbnir", "paper"): (29.93, 27.83),
     ("flash", "paper"): (32.09, 29.38),
     ("depth", "paper"): (41.86, 38.17),
