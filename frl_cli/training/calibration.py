@@ -14,8 +14,11 @@ from frl_cli.training.pool import Pool
 _CROPS = 12
 _INPUT_SHARE = 0.75
 """Of the largest input seen. Saturating the rarest values costs less than coarser steps."""
-_RAREST = 0.2
-"""No channel gets less than this share of the widest range: other images may wake it."""
+_RAREST = 0.5
+"""No channel gets less than this share of the widest range.
+
+Other images may wake it, and the weights that read it shrink with its range and round coarsely.
+"""
 
 
 @torch.no_grad()
