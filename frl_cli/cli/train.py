@@ -35,7 +35,7 @@ def train(
         RecipeName,
         typer.Option(
             help="white: white noise alone. paper: the published recipe. "
-            "gauge: only the part that measures noise in photos."
+            "gauge: only the part that measures noise."
         ),
     ] = RecipeName.DEFAULT,
     ablation: Annotated[

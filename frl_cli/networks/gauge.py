@@ -28,7 +28,7 @@ class Consensus(nn.Module):
     Until it is trained, it corrects nothing.
     """
 
-    def __init__(self, inputs: int, outputs: int, width: int = 64) -> None:
+    def __init__(self, inputs: int, outputs: int, width: int) -> None:
         super().__init__()
         self.head, self.tail = nn.Linear(inputs, width), nn.Linear(width, outputs)
         self.layers = nn.Sequential(
@@ -51,7 +51,7 @@ class Gauge(nn.Module):
     basis: Tensor
     rings: Tensor
 
-    def __init__(self, channels: int, compares: bool, width: int = 192) -> None:
+    def __init__(self, channels: int, width: int = 192) -> None:
         super().__init__()
         frequency = torch.arange(PATCH)
         ring = (frequency[:, None] + frequency).flatten()[1:].clamp(max=5) - 1
@@ -68,7 +68,7 @@ class Gauge(nn.Module):
             nn.SiLU(),
             nn.Linear(width, 2 * (1 + BANDS)),
         )
-        self.consensus = Consensus(inputs + width, 2 * (1 + BANDS)) if compares else None
+        self.consensus = Consensus(inputs + width, 2 * (1 + BANDS), 64 if channels > 1 else 32)
 
     def forward(self, patches: Tensor, valid: Tensor, clipped: Tensor) -> Reading:
         """Read N patches of each of B images, (B, N, C, SIDE, SIDE).
@@ -90,9 +90,7 @@ class Gauge(nn.Module):
             ]
             features = torch.cat(parts, dim=2)
         hidden = self.layers[:-1](features)
-        output = self.layers[-1](hidden)
-        if self.consensus is not None:
-            output = output + self.consensus(torch.cat([features, hidden], dim=2))
+        output = self.layers[-1](hidden) + self.consensus(torch.cat([features, hidden], dim=2))
         mean, log_spread = output.chunk(2, dim=2)
         mean = torch.cat([mean[..., :1] + anchor, mean[..., 1:]], dim=2)
         return Reading(mean, log_spread.clamp(-4.5, 2))

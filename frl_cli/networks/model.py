@@ -79,7 +79,7 @@ class Model(nn.Module):
             PaperNet(plain) if architecture.kind == "paper" else CompactNet(*shape, plain)
         )
         self.network.reconstruction.requires_grad_(architecture.ablation != Ablation.FIXED_IDCT)
-        self.gauge = Gauge(task.channels, compares=not task.metric)
+        self.gauge = Gauge(task.channels)
         self.to(memory_format=torch.channels_last)
 
     @property

@@ -9,10 +9,13 @@ from frl_cli.synthetic.filters import blur, mix, rms, size_of
 from frl_cli.synthetic.jpeg import FROM_YCC, TO_YCC, compress
 
 
-def camera_noise(clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor) -> Tensor:
+def camera_noise(
+    clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor, adaptive: float = 0
+) -> Tensor:
     """Return a capture of `clean` (B, 3, H, W) with noise of an RMS near `sigma` (B, 1, 1, 1).
 
     Where `linear` is true the image is linear light, as raw converters and drone bands give it.
+    A share `adaptive` of the cameras also smooth flat parts more than edges and texture.
     """
     gamma = torch.where(linear, 1.0, 2.2)
     toe = torch.where(linear, 0.0, dice.log_uniform(0.02, 0.15))
@@ -23,6 +26,9 @@ def camera_noise(clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor) -> Te
     brighter, darker = _encode(light + noise, gamma, toe), _encode(light - noise, gamma, toe)
     # The tone curve skews noise. Many pipelines correct that bias, so half of these do too.
     noise = torch.where(dice.chance(0.5), brighter - clean, (brighter - darker) / 2)
+    if adaptive:
+        chosen, few = dice.some(adaptive)
+        noise[chosen] = _smooth_flat_parts(clean[chosen], noise[chosen], few)
     noise = _process(noise, dice)
     noisy = (clean + noise * sigma / rms(noise)).clamp(0, 1)
     chosen, few = dice.some(0.55)
@@ -82,6 +88,25 @@ def _interpolate(planes: Tensor) -> Tensor:
     padded = F.pad(planes, [1] * 4)
     rows = padded[..., 1:-1, :] + (padded[..., :-2, :] + padded[..., 2:, :]) / 2
     return rows[..., 1:-1] + (rows[..., :-2] + rows[..., 2:]) / 2
+
+
+def _smooth_flat_parts(clean: Tensor, noise: Tensor, dice: Dice) -> Tensor:
+    """Return what an edge-preserving filter leaves of `noise`: most of it where `clean` has detail.
+
+    Half the difference between opposite noises leaves out what the filter does to the scene.
+    """
+    scene, noise = (mix(x, TO_YCC.to(x)) for x in (clean, noise * dice.uniform(1, 2.5)))
+    widths = torch.cat([dice.uniform(0.7, 1.8), *[dice.log_uniform(1, 3.5)] * 2], dim=1)
+    strengths = torch.cat([dice.log_uniform(0.5, 3), *[dice.log_uniform(1.5, 8)] * 2], dim=1)
+    tolerance = noise.square().mean((2, 3), keepdim=True) * strengths.square() + 1e-12
+
+    def smooth(planes: Tensor) -> Tensor:
+        mean = blur(planes, widths)
+        variance = blur((planes - mean).square(), widths)
+        return torch.lerp(mean, planes, variance / (variance + tolerance))
+
+    left = (smooth(scene + noise) - smooth(scene - noise)) / 2
+    return mix(left, FROM_YCC.to(left))
 
 
 def _process(noise: Tensor, dice: Dice) -> Tensor:

@@ -44,6 +44,20 @@ def enlarged_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     return _store(noisy, sigma * dice.log_uniform(0.05, 1), dice.chance(0.5))
 
 
+def matching_noise(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Return a stereo reading: each pixel's error is the mean of its window's, weighted by texture.
+
+    That leaves smooth waves as long as the window, which are higher where texture is faint.
+    """
+    size, window = size_of(clean), dice.log_uniform(1.5, 7)
+    fine, coarse = (dice.field(size, cell) * dice.uniform(0, 0.6) for cell in (6, 40))
+    texture = (fine + coarse).exp()
+    waves = blur(texture * dice.normal(1, *size), window) / blur(texture.square(), window)
+    grain = dice.normal(1, *size) * dice.log_uniform(0.02, 0.3) * dice.chance(0.4)
+    noisy = clean + sigma * (0.5 + clean) ** dice.uniform(1, 2) * (waves / rms(waves) + grain)
+    return _store(noisy, sigma * dice.log_uniform(0.03, 1), dice.chance(0.7))
+
+
 def add_swell(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
     """Add the long waves that wide matching windows and upsampled sparse readings leave."""
     size = size_of(clean)

@@ -7,8 +7,10 @@ from frl_cli.networks.compact import CompactNet
 from frl_cli.networks.model import Network
 from frl_cli.networks.unet import Block
 from frl_cli.synthetic.dice import Dice
-from frl_cli.training.batches import Batch, depth_mix, photo_mix
+from frl_cli.training.batches import Batch
 from frl_cli.training.data import Stream
+from frl_cli.training.depth_mixes import depth_mix
+from frl_cli.training.photo_mixes import photo_mix
 from frl_cli.training.pool import Pool
 
 _CROPS = 12

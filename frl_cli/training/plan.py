@@ -40,8 +40,6 @@ class Plan:
             raise UsageError("--grow needs --from")
         if self.recipe == RecipeName.GAUGE and (self.grow or not self.start):
             raise UsageError("--recipe gauge keeps a network, so it needs --from and no --grow")
-        if self.recipe == RecipeName.GAUGE and self.task.metric:
-            raise UsageError("--recipe gauge is for photos, not depth")
         if self.ablation and self.start:
             raise UsageError("--ablation trains from scratch, so it excludes --from")
         numbers = {"minutes": self.minutes, "steps": self.steps, "rate": self.rate}

@@ -6,23 +6,17 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from frl_cli.options import RecipeName
-from frl_cli.training.batches import (
-    Batch,
-    depth_mix,
-    gauge_mix,
-    paper_mix,
-    photo_mix,
-    white_depth_mix,
-    white_mix,
-)
+from frl_cli.training.batches import Batch, paper_mix
 from frl_cli.training.data import Mix
+from frl_cli.training.depth_mixes import depth_gauge_mix, depth_mix, white_depth_mix
 from frl_cli.training.losses import TILE, absolute_loss, image_loss
 from frl_cli.training.optimisers import GaugeOptimisers, Optimisers, PaperOptimisers
+from frl_cli.training.photo_mixes import gauge_mix, photo_mix, white_mix
 
 
 @dataclass(frozen=True)
 class Recipe:
-    mixes: tuple[Mix, ...]
+    mixes: tuple[Mix, Mix]
     """For photos, then for depth."""
     loss: Callable[[Tensor, Batch, int], Tensor] | None
     """None leaves the network as it is, and trains the gauge alone."""
@@ -43,5 +37,7 @@ RECIPES = {
     RecipeName.PAPER: Recipe(
         (paper_mix, paper_mix), absolute_loss, PaperOptimisers, (1e-4, 1e-4), batch=24, crop=128
     ),
-    RecipeName.GAUGE: Recipe((gauge_mix,), None, GaugeOptimisers, (1e-3, 1e-3), 8, 6 * TILE, TILE),
+    RecipeName.GAUGE: Recipe(
+        (gauge_mix, depth_gauge_mix), None, GaugeOptimisers, (1e-3, 1e-3), 8, 6 * TILE, TILE
+    ),
 }

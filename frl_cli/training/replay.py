@@ -21,19 +21,20 @@ class Replay:
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self, batch: Batch) -> Tensor:
+        if not self._calls:
+            self._batch = replace(batch, **{n: t.clone() for n, t in vars(batch).items()})
         self._calls += 1
+        for name, tensor in vars(self._batch).items():
+            tensor.copy_(getattr(batch, name))
         if self._calls <= _REHEARSALS:
             torch.cuda.synchronize(self._stream.device)
             with torch.cuda.stream(self._stream):
-                loss = self._step(batch)
+                loss = self._step(self._batch)
             self._stream.synchronize()
             return loss
         with torch.cuda.device(self._stream.device):
             if self._calls == _REHEARSALS + 1:
-                self._batch = replace(batch, **{n: t.clone() for n, t in vars(batch).items()})
                 with torch.cuda.graph(self._graph, stream=self._stream):
                     self._loss = self._step(self._batch)
-            for name, tensor in vars(self._batch).items():
-                tensor.copy_(getattr(batch, name))
             self._graph.replay()
         return self._loss

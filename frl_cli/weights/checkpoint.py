@@ -15,7 +15,7 @@ from frl_cli.errors import WeightsError, one_line
 from frl_cli.networks.model import Architecture, Model
 from frl_cli.tasks import TASKS, Task, TaskName
 
-FORMAT = 3
+FORMAT = 4
 _EXTRA = "extra."
 
 
@@ -61,7 +61,8 @@ def load_checkpoint(path: Path, task: Task | None = None) -> Checkpoint:
         extra = {n[len(_EXTRA) :]: tensors.pop(n) for n in list(tensors) if n.startswith(_EXTRA)}
         if header["format"] == 1:  # It had no ranges for int8.
             tensors |= {n: zeros for n, zeros in model.named_buffers() if n.endswith(".ranges")}
-        if header["format"] <= 2:  # Its gauge had no consensus, and a new one changes nothing.
+        if header["format"] <= (3 if model.task.metric else 2):
+            # Its gauge had no consensus, and a new one changes nothing.
             tensors |= {n: t.half() for n, t in model.state_dict().items() if ".consensus." in n}
         model.load_state_dict(tensors)
         training = dict(header["training"])

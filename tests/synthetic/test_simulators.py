@@ -5,8 +5,15 @@ import pytest
 import torch
 from PIL import Image
 
+from frl_cli.synthetic.camera import camera_noise
 from frl_cli.synthetic.corrupt import corrupt
-from frl_cli.synthetic.depth_sensor import add_swell, add_weak_returns, enlarged_noise, sensor_noise
+from frl_cli.synthetic.depth_sensor import (
+    add_swell,
+    add_weak_returns,
+    enlarged_noise,
+    matching_noise,
+    sensor_noise,
+)
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import zoom
 from frl_cli.synthetic.jpeg import compress
@@ -36,6 +43,26 @@ def test_camera_noise_is_correlated():
     clean = np.full((96, 96, 3), 0.5, np.float32)
     noise = np.stack([corrupt(clean, "camera", 8, seed) - clean for seed in range(8)])
     assert np.corrcoef(noise[:, 1:].ravel(), noise[:, :-1].ravel())[0, 1] > 0.3
+
+
+def test_adaptive_cameras_leave_more_noise_on_texture():
+    clean = torch.full((16, 3, 64, 64), 0.5)
+    clean[..., 32:] += 0.15 * Dice.seeded(1, 16).normal(1, 64, 32).sign()
+
+    def textured_over_flat(adaptive):
+        dice = Dice.seeded(0, 16)
+        noise = camera_noise(clean, torch.tensor(0.02), dice, dice.chance(1), adaptive) - clean
+        return noise[..., 40:].std() / noise[..., :24].std()
+
+    assert textured_over_flat(0) == pytest.approx(1, abs=0.1)
+    assert textured_over_flat(1) > 1.3
+
+
+def test_matching_noise_is_smooth_and_of_its_level():
+    flat, sigma = torch.full((32, 1, 96, 96), 0.5), torch.full((32, 1, 1, 1), 0.01)
+    noise = matching_noise(flat, sigma, Dice.seeded(0, 32)) - flat
+    assert noise.std() == pytest.approx(0.01, rel=0.1)
+    assert noise.diff().std() < 0.4 * noise.std()
 
 
 def test_sensor_noise_grows_with_distance():

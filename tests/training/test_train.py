@@ -58,7 +58,8 @@ def as_format(number, path):
     with safetensors.safe_open(path, "pt") as file:
         header = json.loads(file.metadata()["frl"]) | {"format": number}
     tensors = safetensors.torch.load(Path(path).read_bytes())
-    tensors = {name: tensor for name, tensor in tensors.items() if ".consensus." not in name}
+    if number < 3 or header["task"] == "depth":
+        tensors = {name: tensor for name, tensor in tensors.items() if ".consensus." not in name}
     if number == 1:
         del header["architecture"]["views"], header["architecture"]["ablation"]
         for option in ("recipe", "ablation", "grow"):
@@ -83,6 +84,19 @@ def test_a_stopped_run_resumes_to_the_same_weights_even_from_earlier_formats(frl
         torch.testing.assert_close({n: resumed[n] for n in expected}, expected, atol=0, rtol=0)
     frl(FLASH, "--steps", 40, "-o", "other", "--seed", 1)
     assert not torch.equal(weights("other")["network.head.weight"], whole["network.head.weight"])
+
+
+@pytest.mark.parametrize("task", ["flash", "depth"])
+def test_a_state_of_format_3_resumes_to_the_same_network(frl, interrupt, task):
+    write_pairs(Path("pairs"))
+    command = f"{TRAIN} --task {task} --steps 18"
+    interrupt(command, "-o", "new")
+    as_format(3, shutil.copy("new.state", "old.state"))
+    for name in ("new", "old"):
+        assert frl(command, "-o", name).err.startswith("step 16,")
+    old, new = weights("old"), weights("new")
+    same = [name for name in new if task == "flash" or name.startswith("network.")]
+    assert all(torch.equal(old[name], new[name]) for name in same)
 
 
 def test_the_largest_state_is_small_and_outlives_a_change_of_preset(frl, interrupt, monkeypatch):
@@ -153,13 +167,13 @@ def test_depth_with_holes_trains_in_every_architecture(frl, model):
             assert ((tensor > 0) == ("coders.0." not in name)).all(), name
 
 
-def test_the_gauge_recipe_changes_the_gauge_alone(frl):
+@pytest.mark.parametrize("task", ["flash", "depth"])
+def test_the_gauge_recipe_changes_the_gauge_alone(frl, task):
     write_pairs(Path("pairs"), rows=64, columns=64)
-    command = f"{TRAIN} --recipe gauge --crop 76 --steps 2 -o w"
-    frl(f"{command} --task flash").fails(2, "needs --from")
-    frl(f"{command} --task depth --from fast").fails(2, "for photos")
-    assert frl(f"{command} --task flash --from fast").code == 0
-    before, after = weights(Denoiser("flash").weights), weights("w")
+    command = f"{TRAIN} --task {task} --recipe gauge --crop 76 --steps 2 -o w"
+    frl(command).fails(2, "needs --from")
+    assert frl(f"{command} --from fast").code == 0
+    before, after = weights(Denoiser(task).weights), weights("w")
     changed = {name for name in before if not torch.equal(before[name], after[name])}
     assert {name.split(".")[0] for name in changed} == {"gauge"}
     assert {"gauge.layers.0.weight", "gauge.consensus.tail.weight"} <= changed

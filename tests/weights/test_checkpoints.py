@@ -41,7 +41,7 @@ def test_a_checkpoint_round_trips():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 4}, "upgrade frl"),
+        ({"format": 5}, "upgrade frl"),
         ({"task": "sonar"}, "not a whole frl checkpoint"),
         (
             {"architecture": {"kind": "compact", "widths": [10**6, 8], "blocks": [1, 1]}},
