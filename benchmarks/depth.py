@@ -51,6 +51,34 @@ def generated(denoiser, scenes):
         )
 
 
+def waves(denoiser, scenes):
+    """Print what is left of smooth noise of 0.3% of the distance, like that of stereo."""
+    for width in (2, 4, 7):
+        left = []
+        for seed in range(FIRST_SEED, FIRST_SEED + scenes):
+            scene = generate_scene(seed, 360, 480)
+            truth = scene.depth[..., 0]
+            noise = ndimage.gaussian_filter(
+                np.random.default_rng(seed).normal(size=(360, 480)), width
+            )
+            noise *= 0.003 * truth / noise.std()
+            left.append(rms(denoiser(truth + noise, scene.ambient) - truth) / rms(noise))
+        print(f"waves blurred by {width} px: error left {np.mean(left):.2f}")
+
+
+def terrain(denoiser, scenes):
+    """Print the error on fractal ground with 500 mm of relief, 0.2 mm of noise and no guide."""
+    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(320)] * 2))
+    for exponent in (1.7, 2.2, 2.8):
+        errors = []
+        for seed in range(FIRST_SEED, FIRST_SEED + scenes):
+            grain, noise = np.random.default_rng(seed).normal(size=(2, *frequency.shape))
+            ground = np.fft.ifft2(np.fft.fft2(grain) / (frequency + 0.006) ** exponent).real
+            ground = 2000 + 500 * (ground - ground.min()) / np.ptp(ground)
+            errors.append(rms(denoiser(ground + 0.2 * noise, None) - ground))
+        print(f"terrain whose amplitudes fall as f^-{exponent}: error {np.mean(errors):.2f} mm")
+
+
 def poster(denoiser):
     """Print the relief that a checkered poster leaves on a slanted wall."""
     y, x = np.indices((240, 320))
@@ -98,6 +126,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     model = Denoiser("depth", weights=arguments.weights)
     generated(model, arguments.scenes)
+    waves(model, arguments.scenes)
+    terrain(model, arguments.scenes)
     poster(model)
     if arguments.captures:
         real(model, arguments.captures)

@@ -29,6 +29,9 @@ def measure_noise(
     if holes is not None:
         valid -= torch.from_numpy(_sample(holes)).float().mean((1, 2, 3))
 
+    # The gauge has never seen values far off the scale, and one such patch would sway all others.
+    if (on_scale := (patches.mean((1, 2, 3)) - 0.5).abs() < 1).any():
+        patches, valid = patches[on_scale], valid[on_scale]
     # Blown skies, borders and holes look free of noise, and say nothing about the rest.
     flat = (patches[..., 1:] == patches[..., :-1]).float().mean((1, 2, 3))
     if (telling := (flat < 0.9) & (valid > 0.6)).any():

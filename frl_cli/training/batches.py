@@ -68,9 +68,16 @@ def captured(pool: Pool, dice: Dice, side: int, clipped: bool) -> Batch:
 
 
 def with_white_noise(
-    clean: Tensor, guide: Tensor, dice: Dice, grey: bool = False, lowest: float = 0.3
+    clean: Tensor,
+    guide: Tensor,
+    dice: Dice,
+    grey: bool = False,
+    lowest: float = 0.3,
+    strong: float = 0.75,
 ) -> Batch:
-    sigma = torch.where(dice.chance(0.75), dice.uniform(12, 60), dice.log_uniform(lowest, 80)) / 255
+    """A share `strong` of the crops have σ 12 to 60, and the rest any from `lowest` to 80."""
+    sigma = torch.where(dice.chance(strong), dice.uniform(12, 60), dice.log_uniform(lowest, 80))
+    sigma /= 255
     if grey:
         clean = clean.mean(1, keepdim=True).expand_as(clean)
     noisy = clean + sigma * dice.normal(1 if grey else clean.shape[1], *size_of(clean))
@@ -87,6 +94,17 @@ def with_white_noise(
     profile = Profile.white(sigma.flatten(), clipped, grey)
     told = torch.where(dice.chance(0.3)[..., 0, 0], misread(profile, dice), profile.pack())
     return Batch(clean, noisy, spoil(guide, dice, 0.6, 0.07), valid.float(), profile.pack(), told)
+
+
+def with_quiet_parts(batch: Batch, dice: Dice, share: float, threshold: float) -> Batch:
+    """Clear parts of some crops of noise, as captions and filled holes are, in place.
+
+    The gauge must not let those hide the noise of the rest. A lower `threshold` clears more.
+    """
+    chosen, few = dice.some(share)
+    quiet = few.field(size_of(batch.clean), 76) > few.uniform(threshold, 1.6)
+    batch.noisy[chosen] = torch.where(quiet, batch.clean[chosen], batch.noisy[chosen])
+    return batch
 
 
 def describe(clean: Tensor, noisy: Tensor, clipped: bool) -> Profile:

@@ -16,7 +16,14 @@ from frl_cli.synthetic.depth_sensor import (
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import blur, displace, size_of, zoom
 from frl_cli.synthetic.guides import spoil
-from frl_cli.training.batches import Batch, describe, join, misread, with_white_noise
+from frl_cli.training.batches import (
+    Batch,
+    describe,
+    join,
+    misread,
+    with_quiet_parts,
+    with_white_noise,
+)
 from frl_cli.training.pool import Pool
 
 _UPRIGHT = 0.85
@@ -34,7 +41,7 @@ def depth_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     sensed = dice.of(dice.count - 7 * tenth)
     return join(
         with_white_noise(*_vary(*_depths(real, measured, side), measured), measured, lowest=4),
-        with_white_noise(*_depths(generated, drawn, side), drawn),
+        with_white_noise(*_depths(generated, drawn, side), drawn, strong=0.35),
         _sensor(*_depths(generated, sensed, side), sensed),
     )
 
@@ -52,11 +59,19 @@ def depth_gauge_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch
     """Return depth of which 75% has a sensor's noise."""
     eighth = dice.count // 8
     measured, drawn, sensed = (dice.of(n) for n in (eighth, eighth, dice.count - 2 * eighth))
-    return join(
+    batch = join(
         with_white_noise(*_depths(real, measured, side), measured, lowest=4),
         with_white_noise(*_depths(generated, drawn, side), drawn),
         _sensor(*_depths(generated, sensed, side), sensed),
     )
+    batch = with_quiet_parts(batch, dice, share=0.15, threshold=0.2)
+    # Leaves look like gross noise, and must not be taken for that of the rest.
+    chosen, few = dice.some(0.15)
+    foliage = few.field((side, side), 76) > few.uniform(-0.5, 1.4)
+    leaves = foliage * (few.rand(1, side, side) - 0.5) * few.log_uniform(0.05, 0.5)
+    batch.clean[chosen] += leaves
+    batch.noisy[chosen] += leaves
+    return batch
 
 
 def _depths(pool: Pool, dice: Dice, side: int) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,14 @@ from frl_cli.synthetic.camera import add_hot_pixels, camera_noise
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import blur, size_of
 from frl_cli.synthetic.guides import spoil
-from frl_cli.training.batches import Batch, describe, join, misread, with_white_noise
+from frl_cli.training.batches import (
+    Batch,
+    describe,
+    join,
+    misread,
+    with_quiet_parts,
+    with_white_noise,
+)
 from frl_cli.training.pool import Pool
 
 
@@ -24,11 +31,7 @@ def white_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
 def gauge_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
     """Return photos of which 80% have camera noise, since white noise is easy to read."""
     batch = _noisy_photos(real, generated, dice, side, white=dice.count // 6, uneven=0.3)
-    # Captions and pasted parts are free of noise, and must not hide that of the rest.
-    chosen, few = dice.some(0.1)
-    quiet = few.field((side, side), 76) > few.uniform(0.6, 1.6)
-    batch.noisy[chosen] = torch.where(quiet, batch.clean[chosen], batch.noisy[chosen])
-    return batch
+    return with_quiet_parts(batch, dice, share=0.1, threshold=0.6)
 
 
 def _noisy_photos(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from frl_cli import FrlError
 from frl_cli.imaging.values import keep_valid, limit_moves
@@ -133,6 +134,20 @@ def test_a_smoothly_filled_part_does_not_hide_the_noise_of_the_rest(depth):
 def test_noise_free_depth_stays(depth):
     clean, _, guide = depth_pair()
     assert np.percentile(abs(depth(clean, guide) - clean), 99) < 1.5
+
+
+def test_long_waves_all_over_a_frame_are_noise(depth):
+    clean, _, guide = depth_pair()
+    waves = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=clean.shape), 5)
+    waves *= 0.003 * clean / waves.std()
+    assert rms(depth(clean + waves, guide) - clean) < 0.6 * rms(waves)
+
+
+def test_rolling_terrain_is_not_noise(depth):
+    grain = np.random.default_rng(0).normal(size=(6, 192, 256))
+    terrain = sum(ndimage.gaussian_filter(grain[n], 2**n) * 6**n for n in range(6))
+    clean = 2000 + 500 * terrain / np.ptp(terrain)
+    assert rms(depth(noisy(clean, 0.5), None) - clean) < 0.5
 
 
 def test_outliers_are_removed(depth):

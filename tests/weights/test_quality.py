@@ -11,10 +11,10 @@ from tests.helpers import as_bytes, psnr
 FLOORS = {
     ("rgbnir", "fast"): (33.5, 31.03),
     ("flash", "fast"): (34.54, 32.04),
-    ("depth", "fast"): (42.49, 39.61),
+    ("depth", "fast"): (42.53, 39.65),
     ("rgbnir", "best"): (34.02, 31.61),
     ("flash", "best"): (35.02, 32.64),
-    ("depth", "best"): (43.06, 40.22),
+    ("depth", "best"): (43.08, 40.24),
     ("rgbnir", "paper"): (29.93, 27.83),
     ("flash", "paper"): (32.09, 29.38),
     ("depth", "paper"): (41.86, 38.17),
