@@ -72,10 +72,13 @@ def read_png(path):
     return imagecodecs.png_decode(path.read_bytes())
 
 
-def write_pairs(folder, count=3, rows=96, columns=96):
+def write_pairs(folder, count=3, rows=96, columns=96, task="flash"):
     for seed in range(count):
         view = scene(seed, rows, columns)
-        write_png(folder / f"s{seed}_target.png", as_bytes(view.ambient))
+        target = (
+            (view.depth * 1000).astype(np.uint16) if task == "depth" else as_bytes(view.ambient)
+        )
+        write_png(folder / f"s{seed}_target.png", target)
         write_png(folder / f"s{seed}_guide.png", as_bytes(view.flash))
     return folder
 

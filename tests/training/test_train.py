@@ -88,7 +88,7 @@ def test_a_stopped_run_resumes_to_the_same_weights_even_from_earlier_formats(frl
 
 @pytest.mark.parametrize("task", ["flash", "depth"])
 def test_a_state_of_format_3_resumes_to_the_same_network(frl, interrupt, task):
-    write_pairs(Path("pairs"))
+    write_pairs(Path("pairs"), task=task)
     command = f"{TRAIN} --task {task} --steps 18"
     interrupt(command, "-o", "new")
     as_format(3, shutil.copy("new.state", "old.state"))
@@ -169,7 +169,7 @@ def test_depth_with_holes_trains_in_every_architecture(frl, model):
 
 @pytest.mark.parametrize("task", ["flash", "depth"])
 def test_the_gauge_recipe_changes_the_gauge_alone(frl, task):
-    write_pairs(Path("pairs"), rows=64, columns=64)
+    write_pairs(Path("pairs"), rows=64, columns=64, task=task)
     command = f"{TRAIN} --task {task} --recipe gauge --crop 76 --steps 2 -o w"
     frl(command).fails(2, "needs --from")
     assert frl(f"{command} --from fast").code == 0
