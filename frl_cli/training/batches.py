@@ -9,9 +9,7 @@ from torch.nn import functional as F
 
 from frl_cli.inference.holes import fill_holes
 from frl_cli.networks.profile import Profile, fit_curve, measure_spectrum
-from frl_cli.synthetic.depth_sensor import (
-    draw_valid,
-)
+from frl_cli.synthetic.depth_sensor import draw_valid
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import size_of
 from frl_cli.synthetic.guides import spoil
