@@ -1,5 +1,7 @@
 """Camera noise: from photons and read-out, through a randomly drawn processing pipeline."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -10,12 +12,12 @@ from frl_cli.synthetic.jpeg import FROM_YCC, TO_YCC, compress
 
 
 def camera_noise(
-    clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor, adaptive: float = 0
+    clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor, adaptive: bool = False
 ) -> Tensor:
     """Return a capture of `clean` (B, 3, H, W) with noise of an RMS near `sigma` (B, 1, 1, 1).
 
     Where `linear` is true the image is linear light, as raw converters and drone bands give it.
-    A share `adaptive` of the cameras also smooth flat parts more than edges and texture.
+    An `adaptive` camera smooths flat parts more than edges and texture, and biases no tone.
     """
     gamma = torch.where(linear, 1.0, 2.2)
     toe = torch.where(linear, 0.0, dice.log_uniform(0.02, 0.15))
@@ -24,11 +26,15 @@ def camera_noise(
     slope = (clean + toe + 1e-6) ** (1 - gamma) / gamma * ((1 + toe) ** gamma - toe**gamma)
     noise *= sigma / rms(noise * slope)
     brighter, darker = _encode(light + noise, gamma, toe), _encode(light - noise, gamma, toe)
-    # The tone curve skews noise. Many pipelines correct that bias, so half of these do too.
-    noise = torch.where(dice.chance(0.5), brighter - clean, (brighter - darker) / 2)
+    noise = (brighter - darker) / 2
     if adaptive:
-        chosen, few = dice.some(adaptive)
-        noise[chosen] = _smooth_flat_parts(clean[chosen], noise[chosen], few)
+        # Half the difference between opposite noises leaves out what happens to the scene.
+        noise *= dice.uniform(1, 2.5)
+        smooth = _smoother(mix(noise, TO_YCC.to(noise)).square().mean((2, 3), keepdim=True), dice)
+        noise = (smooth(clean + noise) - smooth(clean - noise)) / 2
+    else:
+        # The tone curve skews noise. Many pipelines correct that bias, so half of these do too.
+        noise = torch.where(dice.chance(0.5), brighter - clean, noise)
     noise = _process(noise, dice)
     noisy = (clean + noise * sigma / rms(noise)).clamp(0, 1)
     chosen, few = dice.some(0.55)
@@ -37,6 +43,11 @@ def camera_noise(
     compressed = compress(noisy[chosen], quality, few.chance(0.6), offset).clamp(0, 1)
     noisy[chosen] = torch.where(linear[chosen], noisy[chosen], compressed)
     return torch.where(linear | dice.chance(0.1), noisy, (noisy * 255).round() / 255)
+
+
+def smooth_scene(clean: Tensor, sigma: Tensor, dice: Dice) -> Tensor:
+    """Return `clean` without the faint texture that a camera removes along with noise `sigma`."""
+    return _smoother(sigma.square(), dice)(clean).clamp(0, 1)
 
 
 def add_hot_pixels(noisy: Tensor, dice: Dice) -> Tensor:
@@ -90,23 +101,20 @@ def _interpolate(planes: Tensor) -> Tensor:
     return rows[..., 1:-1] + (rows[..., :-2] + rows[..., 2:]) / 2
 
 
-def _smooth_flat_parts(clean: Tensor, noise: Tensor, dice: Dice) -> Tensor:
-    """Return what an edge-preserving filter leaves of `noise`: most of it where `clean` has detail.
-
-    Half the difference between opposite noises leaves out what the filter does to the scene.
-    """
-    scene, noise = (mix(x, TO_YCC.to(x)) for x in (clean, noise * dice.uniform(1, 2.5)))
+def _smoother(energy: Tensor, dice: Dice) -> Callable[[Tensor], Tensor]:
+    """Draw an edge-preserving filter against noise whose mean square in YCC is `energy`."""
     widths = torch.cat([dice.uniform(0.7, 1.8), *[dice.log_uniform(1, 3.5)] * 2], dim=1)
     strengths = torch.cat([dice.log_uniform(0.5, 3), *[dice.log_uniform(1.5, 8)] * 2], dim=1)
-    tolerance = noise.square().mean((2, 3), keepdim=True) * strengths.square() + 1e-12
+    tolerance = energy * strengths.square() + 1e-12
 
-    def smooth(planes: Tensor) -> Tensor:
+    def smooth(image: Tensor) -> Tensor:
+        planes = mix(image, TO_YCC.to(image))
         mean = blur(planes, widths)
         variance = blur((planes - mean).square(), widths)
-        return torch.lerp(mean, planes, variance / (variance + tolerance))
+        planes = torch.lerp(mean, planes, variance / (variance + tolerance))
+        return mix(planes, FROM_YCC.to(planes))
 
-    left = (smooth(scene + noise) - smooth(scene - noise)) / 2
-    return mix(left, FROM_YCC.to(left))
+    return smooth
 
 
 def _process(noise: Tensor, dice: Dice) -> Tensor:

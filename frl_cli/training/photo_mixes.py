@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from frl_cli.synthetic.camera import add_hot_pixels, camera_noise
+from frl_cli.synthetic.camera import add_hot_pixels, camera_noise, smooth_scene
 from frl_cli.synthetic.dice import Dice
 from frl_cli.synthetic.filters import blur, size_of
 from frl_cli.synthetic.guides import spoil
@@ -19,8 +19,8 @@ from frl_cli.training.pool import Pool
 
 
 def photo_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
-    """Return `dice.count` crops: 55% with white noise, the rest with camera noise."""
-    return _noisy_photos(real, generated, dice, side, white=dice.count * 17 // 32)
+    """Return `dice.count` crops: half with white noise, the rest with camera noise."""
+    return _noisy_photos(real, generated, dice, side, white=dice.count * 15 // 32)
 
 
 def white_mix(real: Pool, generated: Pool, dice: Dice, side: int) -> Batch:
@@ -39,11 +39,14 @@ def _noisy_photos(
 ) -> Batch:
     """Return `white` crops with white noise, a few grey ones too, and the rest with a camera's."""
     colour, grey = dice.of(white), dice.of(dice.count // 32)
-    rest = dice.of(dice.count - colour.count - grey.count)
+    cameras = dice.count - colour.count - grey.count
+    adaptive = dice.of(cameras * 2 // 5)
+    plain = dice.of(cameras - adaptive.count)
     return join(
         with_white_noise(*_photos(real, generated, colour, side), colour),
         with_white_noise(*_photos(real, generated, grey, side), grey, grey=True),
-        _camera(*_photos(real, generated, rest, side), rest, uneven),
+        _camera(*_photos(real, generated, plain, side), plain, uneven, adaptive=False),
+        _camera(*_photos(real, generated, adaptive, side), adaptive, uneven, adaptive=True),
     )
 
 
@@ -62,7 +65,7 @@ def _photos(real: Pool, generated: Pool, dice: Dice, side: int) -> tuple[Tensor,
     return clean, guide
 
 
-def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float) -> Batch:
+def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float, adaptive: bool) -> Batch:
     """`uneven` is the most that the log of the level spreads across a crop."""
     linear, grey = dice.chance(0.08), dice.chance(0.06)
     clean = torch.where(linear, clean**2.2, clean)
@@ -73,11 +76,15 @@ def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float) -> Batch:
     clean[chosen] = blur(clean[chosen], softness)
     guide[chosen] = blur(guide[chosen], softness * few.uniform(0.5, 1))
     sigma = torch.where(dice.chance(0.7), dice.log_uniform(2.5, 18), dice.log_uniform(0.7, 45))
+    if adaptive:
+        sigma *= 0.7  # Such a camera has removed some already.
+        chosen, few = dice.some(0.7)
+        clean[chosen] = smooth_scene(clean[chosen], sigma[chosen].clamp(max=8) / 255, few)
     if uneven:
         spread = dice.uniform(0, uneven) * dice.chance(0.6)
         sigma = sigma * (dice.field(size_of(clean), 40) * spread).exp()
     sigma = sigma / 255 * torch.where(linear, 0.5, 1)
-    noisy = camera_noise(clean, sigma, dice, linear, adaptive=0.45)
+    noisy = camera_noise(clean, sigma, dice, linear, adaptive)
     clean, noisy = (torch.where(grey, x.mean(1, keepdim=True), x) for x in (clean, noisy))
     profile = describe(clean, noisy, clipped=True)
     chosen, few = dice.some(0.06)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from frl_cli.synthetic.camera import camera_noise
+from frl_cli.synthetic.camera import camera_noise, smooth_scene
 from frl_cli.synthetic.corrupt import corrupt
 from frl_cli.synthetic.depth_sensor import (
     add_swell,
@@ -54,8 +54,29 @@ def test_adaptive_cameras_leave_more_noise_on_texture():
         noise = camera_noise(clean, torch.tensor(0.02), dice, dice.chance(1), adaptive) - clean
         return noise[..., 40:].std() / noise[..., :24].std()
 
-    assert textured_over_flat(0) == pytest.approx(1, abs=0.1)
-    assert textured_over_flat(1) > 1.3
+    assert textured_over_flat(False) == pytest.approx(1, abs=0.1)
+    assert textured_over_flat(True) > 1.3
+
+
+def test_only_plain_cameras_darken_noisy_shadows():
+    clean = torch.full((64, 3, 64, 64), 0.15)
+
+    def bias(adaptive):
+        dice = Dice.seeded(0, 64)
+        noisy = camera_noise(clean, torch.tensor(0.03), dice, dice.chance(0), adaptive)
+        return float((noisy - clean).mean()) * 255
+
+    assert bias(False) < -0.3
+    assert bias(True) == pytest.approx(0, abs=0.1)
+
+
+def test_a_smoothed_scene_loses_faint_texture_and_keeps_edges():
+    dice = Dice.seeded(0, 16)
+    clean = 0.3 + 0.003 * dice.normal(3, 48, 64)
+    clean[..., 32:] += 0.4
+    smooth = smooth_scene(clean, torch.tensor(0.02), dice)
+    assert smooth[..., :16].std() < 0.4 * clean[..., :16].std()
+    assert (smooth[..., 32] - smooth[..., 31]).mean() > 0.37
 
 
 def test_matching_noise_is_smooth_and_of_its_level():
