@@ -12,12 +12,18 @@ from frl_cli.synthetic.jpeg import FROM_YCC, TO_YCC, compress
 
 
 def camera_noise(
-    clean: Tensor, sigma: Tensor, dice: Dice, linear: Tensor, adaptive: bool = False
+    clean: Tensor,
+    sigma: Tensor,
+    dice: Dice,
+    linear: Tensor,
+    adaptive: bool = False,
+    biased: Tensor | float = 0.5,
 ) -> Tensor:
     """Return a capture of `clean` (B, 3, H, W) with noise of an RMS near `sigma` (B, 1, 1, 1).
 
     Where `linear` is true the image is linear light, as raw converters and drone bands give it.
-    An `adaptive` camera smooths flat parts more than edges and texture, and biases no tone.
+    An `adaptive` camera smooths flat parts more than edges and texture. In any other, the tone
+    curve darkens noisy shadows with the chance `biased`.
     """
     gamma = torch.where(linear, 1.0, 2.2)
     toe = torch.where(linear, 0.0, dice.log_uniform(0.02, 0.15))
@@ -33,8 +39,7 @@ def camera_noise(
         smooth = _smoother(mix(noise, TO_YCC.to(noise)).square().mean((2, 3), keepdim=True), dice)
         noise = (smooth(clean + noise) - smooth(clean - noise)) / 2
     else:
-        # The tone curve skews noise. Many pipelines correct that bias, so half of these do too.
-        noise = torch.where(dice.chance(0.5), brighter - clean, noise)
+        noise = torch.where(dice.chance(biased), brighter - clean, noise)
     noise = _process(noise, dice)
     noisy = (clean + noise * sigma / rms(noise)).clamp(0, 1)
     chosen, few = dice.some(0.55)

@@ -33,7 +33,7 @@ class Dice:
     def log_uniform(self, low: float, high: float, channels: int = 1) -> Tensor:
         return self.uniform(math.log(low), math.log(high), channels).exp()
 
-    def chance(self, probability: float) -> Tensor:
+    def chance(self, probability: Tensor | float) -> Tensor:
         return self.rand(1, 1, 1) < probability
 
     def some(self, probability: float) -> tuple[Tensor, "Dice"]:

@@ -80,11 +80,13 @@ def _camera(clean: Tensor, guide: Tensor, dice: Dice, uneven: float, adaptive: b
         sigma *= 0.7  # Such a camera has removed some already.
         chosen, few = dice.some(0.7)
         clean[chosen] = smooth_scene(clean[chosen], sigma[chosen].clamp(max=8) / 255, few)
+    # Cameras bias shadows either way. Under faint noise, a guess at it only shifts their colour.
+    biased = ((sigma - 7) / 6).clamp(0, 0.5)
     if uneven:
         spread = dice.uniform(0, uneven) * dice.chance(0.6)
         sigma = sigma * (dice.field(size_of(clean), 40) * spread).exp()
     sigma = sigma / 255 * torch.where(linear, 0.5, 1)
-    noisy = camera_noise(clean, sigma, dice, linear, adaptive)
+    noisy = camera_noise(clean, sigma, dice, linear, adaptive, biased)
     clean, noisy = (torch.where(grey, x.mean(1, keepdim=True), x) for x in (clean, noisy))
     profile = describe(clean, noisy, clipped=True)
     chosen, few = dice.some(0.06)

@@ -58,16 +58,17 @@ def test_adaptive_cameras_leave_more_noise_on_texture():
     assert textured_over_flat(True) > 1.3
 
 
-def test_only_plain_cameras_darken_noisy_shadows():
+def test_only_plain_biased_cameras_darken_noisy_shadows():
     clean = torch.full((64, 3, 64, 64), 0.15)
 
-    def bias(adaptive):
+    def bias(**camera):
         dice = Dice.seeded(0, 64)
-        noisy = camera_noise(clean, torch.tensor(0.03), dice, dice.chance(0), adaptive)
+        noisy = camera_noise(clean, torch.tensor(0.03), dice, dice.chance(0), **camera)
         return float((noisy - clean).mean()) * 255
 
-    assert bias(False) < -0.3
-    assert bias(True) == pytest.approx(0, abs=0.1)
+    assert bias() < -0.3
+    assert bias(adaptive=True) == pytest.approx(0, abs=0.1)
+    assert bias(biased=0) == pytest.approx(0, abs=0.1)
 
 
 def test_a_smoothed_scene_loses_faint_texture_and_keeps_edges():
